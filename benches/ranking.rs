@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use chatdex::search::{Mode, Weights};
 use chatdex::service::Service;
 use clap::Parser;
+use itertools::Itertools;
 use support::evaluation::{self, Question, Score, TEST, TUNING};
 
 #[derive(Parser)]
@@ -55,7 +56,13 @@ fn report(name: &str, service: &mut Service, questions: &[Question]) {
         ("  without questions", Mode::Hybrid, Weights { answer: 1.0, reply: 0.0, ..all }),
         ("  without people and chats", Mode::Hybrid, Weights { sender: 0.0, chat: 0.0, ..all }),
         ("  without dates", Mode::Hybrid, Weights { date: 0.0, ..all }),
-        ("  without kinds of answer", Mode::Hybrid, Weights { kind: 0.0, ..all }),
+        (
+            "  without kinds of answer",
+            Mode::Hybrid,
+            Weights { kind: 0.0, question: 0.0, detail: 0.0, ..all },
+        ),
+        ("  without facets", Mode::Hybrid, Weights { balance: 0.0, ..all }),
+        ("  without echoes lowered", Mode::Hybrid, Weights { echo: 0.0, ..all }),
         ("  without length", Mode::Hybrid, Weights { length: 0.0, ..all }),
         ("  without spelling", Mode::Hybrid, Weights { correction: 0.0, ..all }),
         ("  without variety", Mode::Hybrid, Weights { repeat: 1.0, crowd: 1.0, ..all }),
@@ -75,7 +82,16 @@ fn report(name: &str, service: &mut Service, questions: &[Question]) {
     println!("{:32} {agreement:9.3}", "(shortlist against exact scan)");
     for (label, mode, weights) in rows {
         service.weights = weights;
-        let Score { recall, hit, reciprocal_rank } = evaluation::score(service, mode, questions);
-        println!("{label:32} {recall:9.3} {hit:7.3} {reciprocal_rank:7.3}");
+        print_row(label, evaluation::score(service, mode, questions));
     }
+    service.weights = all;
+    let kinds = questions.iter().cloned().into_group_map_by(|it| it.kind.clone());
+    for (kind, questions) in kinds.iter().sorted_by_key(|it| it.0).filter(|it| !it.0.is_empty()) {
+        let label = format!("{kind}, {} queries", questions.len());
+        print_row(&label, evaluation::score(service, Mode::Hybrid, questions));
+    }
+}
+
+fn print_row(label: &str, Score { recall, hit, reciprocal_rank }: Score) {
+    println!("{label:32} {recall:9.3} {hit:7.3} {reciprocal_rank:7.3}");
 }

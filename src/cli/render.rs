@@ -48,6 +48,7 @@ fn explain(Explanation { score, keyword, semantic, boost, .. }: &Explanation) ->
         ("chat", boost.chat),
         ("date", boost.date),
         ("kind", boost.kind),
+        ("echo", boost.echo),
         ("length", boost.length),
     ];
     let boosts = boosts

@@ -1,5 +1,6 @@
 //! The second engine: any model of fastembed's catalogue, on the user's own ONNX Runtime.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use fastembed::{
@@ -11,7 +12,7 @@ use parking_lot::{Mutex, MutexGuard};
 use tokenizers::Tokenizer;
 
 use super::download::{Repository, Source};
-use super::{Engine, MAX_TOKENS, ModelError, in_batches, opening};
+use super::{Embedded, Engine, MAX_TOKENS, ModelError, in_batches, opening};
 
 const TOKENIZER_FILES: [&str; 4] =
     ["tokenizer.json", "config.json", "special_tokens_map.json", "tokenizer_config.json"];
@@ -115,8 +116,9 @@ impl Engine for Catalogue {
         })
     }
 
-    fn embed_query(&self, query: &str) -> Result<Vec<f32>, ModelError> {
-        Ok(self.run(&[&[self.prefixes.0, query].concat()])?.remove(0))
+    fn embed_query(&self, query: &str, _: &[Range<usize>]) -> Result<Embedded, ModelError> {
+        let whole = self.run(&[&[self.prefixes.0, query].concat()])?.remove(0);
+        Ok(Embedded { whole, parts: Vec::new() })
     }
 
     fn knows(&self, word: &str) -> bool {
@@ -137,7 +139,8 @@ mod tests {
         let files = Repository::new(source(&model), folder.as_ref());
         files.fetch(&indicatif::ProgressBar::hidden()).unwrap();
         load_runtime().unwrap();
-        let embed = || Catalogue::load(&model, &files).unwrap().embed_query("a bear").unwrap();
+        let embed =
+            || Catalogue::load(&model, &files).unwrap().embed_query("a bear", &[]).unwrap().whole;
         let first = embed();
         assert_eq!((first.len(), &first), (info(&model).dim, &embed()));
     }

@@ -8,6 +8,7 @@ mod model;
 pub use download::tls;
 pub use model::{Model, ModelChoice};
 
+use std::ops::Range;
 use std::path::PathBuf;
 
 /// Longer messages are embedded by their opening.
@@ -41,15 +42,27 @@ impl ModelError {
     }
 }
 
+pub struct Embedded {
+    pub whole: Vec<f32>,
+    /// What each part means within the whole; none if the engine gives only pooled vectors.
+    pub parts: Vec<Vec<f32>>,
+}
+
 /// A loaded model. Its vectors have length 1.
 pub trait Engine: Send + Sync {
     /// Embeds on the calling thread's core, in batches of like length.
     fn embed(&self, messages: &[&str]) -> Result<Vec<Vec<f32>>, ModelError>;
 
-    fn embed_query(&self, query: &str) -> Result<Vec<f32>, ModelError>;
+    /// `parts` are byte ranges of `query`.
+    fn embed_query(&self, query: &str, parts: &[Range<usize>]) -> Result<Embedded, ModelError>;
 
     /// Whether `word` is in the model's vocabulary, and so probably not a typing error.
     fn knows(&self, word: &str) -> bool;
+
+    /// Whether a word on a contact's card is a name, as "marcus" is and "pizza" is not.
+    fn is_name(&self, word: &str) -> bool {
+        !self.knows(word)
+    }
 }
 
 /// Runs `embed` on batches of indexes into `lengths`, and returns the vectors in input order.

@@ -186,21 +186,23 @@ impl Keywords {
         Ok(())
     }
 
-    /// Whether any message that is not deleted, and `counts`, matches `atom`.
-    pub fn has(&self, atom: &Atom, counts: impl Fn(Slot) -> bool) -> Result<bool> {
+    /// How many messages that are not deleted, and that `counts`, match `atom`, up to `most`.
+    pub fn count(&self, atom: &Atom, most: usize, counts: impl Fn(Slot) -> bool) -> Result<usize> {
+        let mut count = 0;
         for segment in &self.segments {
             for term in segment.terms(atom)? {
                 let mut list =
                     segment.words.read_postings_from_terminfo(&term, IndexRecordOption::Basic)?;
                 while list.doc() != TERMINATED {
-                    if segment.slot(list.doc()).is_some_and(&counts) {
-                        return Ok(true);
+                    count += usize::from(segment.slot(list.doc()).is_some_and(&counts));
+                    if count == most {
+                        return Ok(count);
                     }
                     list.advance();
                 }
             }
         }
-        Ok(false)
+        Ok(count)
     }
 
     /// Calls `visit` with each slot that `atom` matches and how often; once for each term.

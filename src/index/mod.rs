@@ -26,7 +26,7 @@ pub use ledger::{Ledger, Tally};
 pub use schema::{Entry, FORMAT_VERSION, Slot};
 pub use slots::SlotSet;
 pub use timeline::Timeline;
-pub use vectors::{Probe, VectorSpace, Vectors};
+pub use vectors::{Probe, Quantized, VectorSpace, Vectors};
 
 use std::io;
 

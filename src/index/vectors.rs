@@ -35,10 +35,34 @@ pub struct Vectors {
     words: usize,
 }
 
-/// A query, in the forms that meet the two files.
-pub struct Probe {
-    components: Vec<i8>,
+/// A vector in int8, padded as in a record.
+#[derive(Clone, Copy)]
+pub struct Quantized<Components = Vec<i8>> {
+    components: Components,
     scale: f32,
+}
+
+impl Quantized {
+    /// Scales by the largest component, which keeps far more precision than a fixed scale.
+    pub fn new(vector: &[f32]) -> Self {
+        let largest = vector.iter().fold(f32::MIN_POSITIVE, |max, x| x.abs().max(max));
+        let scale = largest / f32::from(i8::MAX);
+        let mut components: Vec<i8> = vector.iter().map(|x| (x / scale).round() as i8).collect();
+        components.resize(vector.len().next_multiple_of(64), 0);
+        Self { components, scale }
+    }
+}
+
+impl Quantized<&[i8]> {
+    #[inline]
+    pub fn cosine(&self, other: &Quantized<impl AsRef<[i8]>>) -> f32 {
+        let dot = i8::dot(self.components, other.components.as_ref());
+        dot.unwrap_or(0) as f32 * self.scale * other.scale
+    }
+}
+
+/// A query, in the form that meets the sign bits.
+pub struct Probe {
     /// For each word: the signs, the dimensions that count, and those that count double.
     planes: Vec<[u64; 3]>,
     /// The distance of an unrelated message, and the cosine that one step nearer stands for.
@@ -48,7 +72,6 @@ pub struct Probe {
 
 impl Probe {
     pub fn new(query: &[f32]) -> Self {
-        let (components, scale) = quantize(query);
         // A dimension matters as much as the query leans on it: here 0, 1 or 2 times.
         let typical = (query.len() as f32).sqrt().recip();
         let plane = |test: &dyn Fn(f32) -> bool| bits(query.iter().map(|&x| test(x)), query.len());
@@ -59,8 +82,6 @@ impl Probe {
         ];
         let weight: u32 = once.iter().chain(&twice).map(|word| word.count_ones()).sum();
         Self {
-            components,
-            scale,
             planes: itertools::izip!(signs, once, twice).map(Into::into).collect(),
             unrelated: weight as f32 / 2.0,
             step: 2.0 * typical * typical,
@@ -129,13 +150,12 @@ impl Vectors {
 
     /// `None` while the message has no vector for its present text.
     #[inline]
-    pub fn cosine(&self, probe: &Probe, slot: Slot, entry: &Entry) -> Option<f32> {
+    pub fn get(&self, slot: Slot, entry: &Entry) -> Option<Quantized<&[i8]>> {
         let (header, components) = self.record(slot)?;
-        if header.meaning != entry.meaning || header.meaning == 0 {
-            return None;
-        }
-        let dot = i8::dot(&probe.components, bytemuck::cast_slice(components))?;
-        Some(dot as f32 * header.scale * probe.scale)
+        (header.meaning == entry.meaning && header.meaning != 0).then(|| Quantized {
+            components: bytemuck::cast_slice(components),
+            scale: header.scale,
+        })
     }
 
     /// The weighted Hamming distance to each slot from `first` on, as far as there are any.
@@ -149,7 +169,7 @@ impl Vectors {
 
     /// Stores a vector. Signs are taken around `centre`, since all chat leans one way.
     pub fn put(&self, slot: Slot, meaning: u64, vector: &[f32], centre: &[f32]) -> io::Result<()> {
-        let (components, scale) = quantize(vector);
+        let Quantized { components, scale } = Quantized::new(vector);
         let signs = bits(vector.iter().zip(centre).map(|(x, mean)| x > mean), vector.len());
         let (components, signs) = (bytemuck::cast_slice(&components), bytemuck::cast_slice(&signs));
         let mut header = VectorHeader { meaning, scale, checksum: 0 };
@@ -194,15 +214,6 @@ impl Vectors {
 fn checksum(header: &VectorHeader, components: &[u8], signs: &[u8]) -> u32 {
     let seed = header.meaning ^ u64::from(header.scale.to_bits()) ^ xxh3_64(signs);
     xxh3_64_with_seed(components, seed) as u32
-}
-
-/// Scales by the largest component, which keeps far more precision than a fixed scale.
-fn quantize(vector: &[f32]) -> (Vec<i8>, f32) {
-    let largest = vector.iter().fold(f32::MIN_POSITIVE, |max, x| x.abs().max(max));
-    let scale = largest / f32::from(i8::MAX);
-    let mut components: Vec<i8> = vector.iter().map(|x| (x / scale).round() as i8).collect();
-    components.resize(vector.len().next_multiple_of(64), 0);
-    (components, scale)
 }
 
 fn bits(values: impl Iterator<Item = bool>, count: usize) -> Vec<u64> {

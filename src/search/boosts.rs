@@ -36,11 +36,12 @@ pub struct Boost {
     pub date: f32,
     pub length: f32,
     pub kind: f32,
+    pub echo: f32,
 }
 
 impl Boost {
     pub(super) fn total(self) -> f32 {
-        self.sender + self.chat + self.date + self.length + self.kind
+        self.sender + self.chat + self.date + self.length + self.kind + self.echo
     }
 }
 
@@ -115,8 +116,11 @@ impl Boosts {
         }
     }
 
-    pub fn of<T: Copy>(&self, window: &Window<'_, T>) -> Boost {
-        let Member { slot, entry, .. } = window.own;
+    /// `likeness` is the message's cosine with the one before it.
+    pub fn of<T>(&self, window: &Window<'_, T>, likeness: f32) -> Boost {
+        let Member { slot, entry, .. } = *window.own;
+        let Weights { kind, question, detail, echo, .. } = self.weights;
+        let has = |cues| f32::from(entry.cues.intersects(cues));
         let asked = window.question().map_or(0.0, |it| f32::from(it.entry.words) * QUESTION_LENGTH);
         let named = self.named(slot, entry);
         Boost {
@@ -126,8 +130,10 @@ impl Boosts {
                 .map_or(0.0, |it| self.named(it.slot, it.entry).chat)
                 .max(named.chat),
             length: self.length(entry.words.saturating_add(asked as u16)),
-            kind: self.weights.kind
-                * (f32::from(entry.cues.intersects(self.asked)) - f32::from(only_asks(entry))),
+            kind: kind * (has(self.asked) - f32::from(only_asks(entry)))
+                + detail * (has(Cues::NUMBER) + has(Cues::TIME))
+                - question * has(Cues::QUESTION),
+            echo: -echo * likeness,
             ..named
         }
     }

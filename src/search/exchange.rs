@@ -3,16 +3,13 @@
 //! Context is put together here, from the links, so no message's words or vector are stored with
 //! another's: an edit or a deletion has nothing to follow up.
 
-use rustc_hash::FxHashSet;
-
 use super::Weights;
 use super::scope::Scope;
-use super::weights::{BARE_QUESTION, EXCHANGE, FADE, REACH, WINDOW};
+use super::weights::{BARE_QUESTION, EXCHANGE, REACH, Span, WINDOW, WORD_CARRY, WORD_WINDOW};
 use crate::index::{Entry, Slot};
 use crate::text::cues::Cues;
 
 /// A message, and what the legs make of it alone.
-#[derive(Clone, Copy)]
 pub(super) struct Member<'a, T> {
     pub slot: Slot,
     pub entry: &'a Entry,
@@ -21,7 +18,7 @@ pub(super) struct Member<'a, T> {
 
 /// A message and the rest of its exchange, in order of time.
 pub(super) struct Window<'a, T> {
-    pub own: Member<'a, T>,
+    pub own: &'a Member<'a, T>,
     earlier: &'a [Member<'a, T>],
     later: &'a [Member<'a, T>],
 }
@@ -34,56 +31,69 @@ pub(super) fn only_asks(entry: &Entry) -> bool {
     entry.cues.contains(Cues::QUESTION) && entry.words <= BARE_QUESTION
 }
 
-/// Visits each admitted message within [`REACH`] of one of `seeds`, once.
-/// Hidden messages are left out: what they say must not show in how their neighbours rank.
-pub(super) fn around<T: Copy>(
-    seeds: impl Iterator<Item = Slot>,
-    scope: &Scope<'_>,
-    measure: impl Fn(Slot, &Entry) -> T,
-    mut visit: impl FnMut(Window<'_, T>),
-) {
-    let timeline = &scope.index.timeline;
-    let entries = timeline.entries();
-    let (mut visited, mut stretch) = (FxHashSet::default(), Vec::new());
-    for seed in seeds {
-        let is_within = |&slot: &Slot| is_near(&entries[slot as usize], &entries[seed as usize]);
-        let member = |slot: Slot| {
-            let entry = &entries[slot as usize];
-            scope.shows(slot).then(|| Member { slot, entry, value: measure(slot, entry) })
-        };
-        stretch.clear();
-        stretch.extend(
-            timeline.before(seed).take(REACH + WINDOW).take_while(is_within).filter_map(member),
-        );
-        stretch.reverse();
-        let middle = stretch.len();
-        let later = timeline.after(seed).take(REACH + WINDOW).take_while(is_within);
-        stretch.extend([seed].into_iter().chain(later).filter_map(member));
-        for at in middle.saturating_sub(REACH)..stretch.len().min(middle + REACH + 1) {
-            let own = stretch[at];
-            if visited.insert(own.slot) && scope.admits(own.slot) {
-                visit(Window { own, earlier: &stretch[..at], later: &stretch[at + 1..] });
-            }
-        }
-    }
+/// Words are said once and then taken as read, so they keep more of a share than meaning does.
+pub(super) fn carried(share: f32) -> f32 {
+    (share * WORD_CARRY).min(1.0)
 }
 
-impl<T: Copy> Window<'_, T> {
+/// Scores each admitted message within [`REACH`] of `seed`. `measure` is also told whether the
+/// message is near enough to one of those to lend it meaning.
+/// Hidden messages are left out: what they say must not show in how their neighbours rank.
+pub(super) fn around<T, Scored>(
+    seed: Slot,
+    scope: &Scope<'_>,
+    measure: impl Fn(Slot, &Entry, bool) -> T,
+    score: impl Fn(Window<'_, T>) -> Scored,
+) -> Vec<Scored> {
+    let timeline = &scope.index.timeline;
+    let entries = timeline.entries();
+    let side = |slots: &mut dyn Iterator<Item = Slot>, stretch: &mut Vec<_>| {
+        let slots = slots.take(REACH + WORD_WINDOW.messages);
+        let slots = slots.take_while(|&it| is_near(&entries[it as usize], &entries[seed as usize]));
+        stretch.extend((0..).zip(slots.filter(|&slot| scope.shows(slot))).map(
+            |(between, slot)| {
+                let entry = &entries[slot as usize];
+                Member {
+                    slot,
+                    entry,
+                    value: measure(slot, entry, between < REACH + WINDOW.messages),
+                }
+            },
+        ));
+    };
+    let mut stretch = Vec::with_capacity(2 * (REACH + WORD_WINDOW.messages) + 1);
+    side(&mut timeline.before(seed), &mut stretch);
+    stretch.reverse();
+    let middle = stretch.len();
+    side(&mut [seed].into_iter(), &mut stretch);
+    side(&mut timeline.after(seed), &mut stretch);
+    let near = middle.saturating_sub(REACH)..stretch.len().min(middle + REACH + 1);
+    let window =
+        |at| Window { own: &stretch[at], earlier: &stretch[..at], later: &stretch[at + 1..] };
+    near.map(window).filter(|it| scope.admits(it.own.slot)).map(score).collect()
+}
+
+impl<'a, T> Window<'a, T> {
     /// Each neighbour's value, and its share.
-    pub fn neighbours(&self, weights: &Weights) -> impl Iterator<Item = (T, f32)> {
-        let fading = |first: f32| {
-            std::iter::successors(Some(first), |share| Some(share * FADE)).take(WINDOW)
+    pub fn neighbours(&self, span: Span, weights: &Weights) -> impl Iterator<Item = (&'a T, f32)> {
+        let fading = move |first: f32| {
+            std::iter::successors(Some(first), move |share| Some(share * span.fade))
+                .take(span.messages)
         };
         let earlier = self.earlier.iter().rev().zip(fading(weights.previous));
         let earlier = earlier.map(|(it, share)| {
-            (it.value, if self.answers(it.entry) { share * weights.answer } else { share })
+            (&it.value, if self.answers(it.entry) { share * weights.answer } else { share })
         });
-        earlier.chain(self.later.iter().map(|it| it.value).zip(fading(weights.next)))
+        earlier.chain(self.later.iter().map(|it| &it.value).zip(fading(weights.next)))
+    }
+
+    pub fn previous(&self) -> Option<&Member<'a, T>> {
+        self.earlier.last()
     }
 
     /// The message just before, if it is someone else's question.
     pub fn question(&self) -> Option<&Member<'_, T>> {
-        self.earlier.last().filter(|it| self.answers(it.entry))
+        self.previous().filter(|it| self.answers(it.entry))
     }
 
     fn answers(&self, earlier: &Entry) -> bool {

@@ -1,19 +1,22 @@
 //! Ranks the legs' candidates, fuses by reciprocal rank, and keeps repeats from crowding the result.
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use super::Weights;
 use super::boosts::Boost;
-use super::exchange::{around, is_near, only_asks};
+use super::exchange::{Window, around, is_near, only_asks};
 use super::intent::{Intent, Subject};
-use super::meaning_leg::{self, MeaningLeg};
+use super::meaning_leg::{MeaningLeg, Sense};
 use super::scope::Scope;
 use super::top::Top;
-use super::weights::{CHANCE_COSINE, CROWD, DEPTH};
-use super::word_leg::WordLeg;
+use super::weights::{CHANCE_COSINE, CROWD, DEPTH, WINDOW, WORD_WINDOW};
+use super::word_leg::{Held, WordLeg};
 use crate::index::{Entry, Slot};
+
+const SEEDS_PER_TASK: usize = 16;
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct LegScore {
@@ -64,34 +67,38 @@ pub(super) fn fuse(
     weights: &Weights,
 ) -> Vec<Ranked> {
     let entries = scope.index.timeline.entries();
-    let seeds = words.seeds.iter().chain(meaning.iter().flat_map(|it| &it.seeds)).copied();
-    let measure =
-        |slot, entry: &Entry| (words.held(slot), meaning.and_then(|it| it.cosine(slot, entry)));
+    let measure = |slot, entry: &Entry, is_close: bool| {
+        (words.held(slot), meaning.filter(|_| is_close).and_then(|it| it.sense(slot, entry)))
+    };
     let chance = CHANCE_COSINE.0 + CHANCE_COSINE.1 * (entries.len() as f32).log10();
-    let (mut hits, mut neighbours) = (Vec::new(), Vec::new());
-    around(seeds.sorted_unstable().dedup(), scope, measure, |window| {
-        let (held, cosine) = window.own.value;
-        neighbours.clear();
-        neighbours.extend(window.neighbours(weights));
-        let their_words = neighbours.iter().map(|&((held, _), share)| (held, share));
-        let their_cosines =
-            neighbours.iter().filter_map(|&((_, cosine), share)| Some((cosine?, share)));
-        let boost = intent.boosts.of(&window);
+    let score = |window: Window<'_, (Held, Option<Sense<'_>>)>| {
+        let (held, sense) = (window.own.value.0, window.own.value.1.as_ref());
+        let their_words = window.neighbours(WORD_WINDOW, weights).map(|(it, share)| (it.0, share));
+        let their_senses = window.neighbours(WINDOW, weights);
+        let their_senses = their_senses.filter_map(|(it, share)| Some((it.1.as_ref()?, share)));
+        let likeness = || Some(sense?.vector.cosine(&window.previous()?.value.1?.vector));
+        let boost = intent.boosts.of(&window, likeness().unwrap_or(0.0));
         let is_strong = match intent.subject {
             Subject::None => intent.boosts.is_all_met(boost),
             Subject::Gibberish => words.is_most(held),
-            Subject::Words => words.is_most(held) || cosine.is_some_and(|it| it > chance),
+            Subject::Words => words.is_most(held) || sense.is_some_and(|it| it.cosine > chance),
         };
         let explanation = Explanation {
             score: 0.0,
             question: window.question().filter(|it| only_asks(it.entry)).map(|it| it.slot),
             keyword: words.score(held, window.own.entry, their_words),
-            semantic: cosine.map(|own| meaning_leg::score(own, their_cosines, weights)),
+            semantic: meaning.zip(sense).map(|(leg, own)| leg.score(own, their_senses, weights)),
             boost,
             is_strong,
         };
-        hits.push((window.own.slot, explanation));
-    });
+        (window.own.slot, explanation)
+    };
+    let seeds = words.seeds.iter().chain(meaning.iter().flat_map(|it| &it.seeds)).copied();
+    let seeds = seeds.sorted_unstable().dedup().collect_vec();
+    let scored = seeds.par_iter().with_min_len(SEEDS_PER_TASK);
+    let mut hits: Vec<_> = scored.flat_map_iter(|&it| around(it, scope, measure, score)).collect();
+    let mut seen = FxHashSet::default();
+    hits.retain(|(slot, _)| seen.insert(*slot));
     let best_window = scale_words(&mut hits, weights);
     add_ranks(&mut hits, |hit| &mut hit.keyword, words.confidence(best_window), entries, weights);
     add_ranks(&mut hits, |hit| &mut hit.semantic, 1.0, entries, weights);

@@ -36,7 +36,7 @@ impl Search<'_> {
             &Weights { cosine: if has_subject { weights.cosine } else { 1.0 }, ..**weights };
         let by_meaning = || {
             let (engine, vectors) = model?;
-            let query = engine.embed_query(&intent.meaning);
+            let query = engine.embed_query(&intent.meaning, &intent.facets);
             Some(query.map(|it| MeaningLeg::new(&it, vectors, &intent.boosts, &scope, weights)))
         };
         // Without vectors even a semantic search is better answered by words than not at all.

@@ -67,6 +67,8 @@ pub(super) struct Intent {
     pub terms: Vec<Term>,
     /// The question for the model.
     pub meaning: String,
+    /// Where in `meaning` the words of its subject are.
+    pub facets: Vec<Range<usize>>,
     pub boosts: Boosts,
     pub readings: Vec<Reading>,
 }
@@ -86,6 +88,7 @@ impl Intent {
                 subject: Subject::Words,
                 terms: Vec::new(),
                 meaning: String::new(),
+                facets: Vec::new(),
                 boosts: Boosts::new(request.weights),
                 readings: Vec::new(),
             },
@@ -94,14 +97,14 @@ impl Intent {
             Cues::asked_for(&reader.words.iter().map(|it| &it.text[..]).collect_vec());
         reader.read_dates(request.now);
         reader.read_chats();
-        let people = find_people(&reader.words, request.directory, request.is_visible);
+        let people = find_people(&reader.words, request.directory, request.is_visible, engine);
         reader.read_me(&people);
         for named in &people {
             reader.read_person(named, people.len(), &scope.index.snapshot.keywords)?;
         }
         reader.read_terms(scope, engine)?;
         reader.intent.subject = reader.subject(engine);
-        reader.intent.meaning = reader.paraphrase();
+        reader.paraphrase();
         Ok(reader.intent)
     }
 }
@@ -279,10 +282,12 @@ impl Reader<'_> {
                 && !matches!(term.forms[0], Atom::Prefix(_))
                 && let Some(correction) = spelling::correct(scope, &word.text)?
             {
-                term.forms.push(Atom::word(&correction));
-                term.weight *= self.request.weights.correction;
-                self.note(word.range.clone(), "spelling", correction.clone());
-                self.words[at].stand_in = Some(correction);
+                term.forms.push(Atom::word(&correction.word));
+                self.note(word.range.clone(), "spelling", correction.word.clone());
+                if correction.replaces {
+                    term.weight *= self.request.weights.correction;
+                    self.words[at].stand_in = Some(correction.word);
+                }
             }
             self.intent.terms.push(term);
         }
@@ -329,22 +334,21 @@ impl Reader<'_> {
     }
 
     /// The question with each word's stand-in; as it was, if that would leave no subject.
-    fn paraphrase(&self) -> String {
+    fn paraphrase(&mut self) {
+        let Intent { meaning, facets, readings, .. } = &mut self.intent;
         let is_subject =
             |it: &Word| it.weight > 0.0 && it.stand_in.as_deref().is_none_or(|it| it.len() > 4);
-        if !self.words.iter().any(is_subject)
-            && !self.intent.readings.iter().any(|it| it.role == "spelling")
-        {
-            return self.question.to_owned();
-        }
-        let (mut text, mut copied) = (String::new(), 0);
-        for word in &self.words {
-            if let Some(stand_in) = word.stand_in.as_ref().filter(|_| word.range.start >= copied) {
-                text += &self.question[copied..word.range.start];
-                text += stand_in;
+        let mut copied = 0;
+        if self.words.iter().any(is_subject) || readings.iter().any(|it| it.role == "spelling") {
+            for word in &self.words {
+                let Some(between) = self.question.get(copied..word.range.start) else { continue };
+                *meaning += between;
+                let start = meaning.len();
+                *meaning += word.stand_in.as_deref().unwrap_or(&self.question[word.range.clone()]);
+                facets.extend((word.weight > ASIDE).then_some(start..meaning.len()));
                 copied = word.range.end;
             }
         }
-        (text + &self.question[copied..]).split_whitespace().join(" ")
+        *meaning += &self.question[copied..];
     }
 }

@@ -7,11 +7,13 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::boosts::Boosts;
+use super::exchange::carried;
 use super::scope::Scope;
 use super::top::Top;
-use super::weights::{CATCH_UP, NEUTRAL_COSINE, SEEDS};
+use super::weights::{CATCH_UP, FACETS, NEUTRAL_COSINE, SEEDS};
 use super::{LegScore, Weights};
-use crate::index::{Entry, Probe, Slot, Vectors};
+use crate::embed::Embedded;
+use crate::index::{Entry, Probe, Quantized, Slot, Vectors};
 
 /// Distances are worked out for this many slots at a time, to stay in the fastest cache.
 const BLOCK: usize = 256;
@@ -21,62 +23,79 @@ const SAMPLE: usize = 16;
 
 pub(super) struct MeaningLeg<'a> {
     vectors: &'a Vectors,
-    probe: Probe,
+    query: Quantized,
+    facets: Vec<Quantized>,
     /// The best matches on their own vectors.
     pub seeds: Vec<Slot>,
 }
 
+/// A message's vector, and its cosines with the query and with each of its facets.
+#[derive(Clone, Copy)]
+pub(super) struct Sense<'a> {
+    pub vector: Quantized<&'a [i8]>,
+    pub cosine: f32,
+    facets: [f32; FACETS],
+}
+
 impl<'a> MeaningLeg<'a> {
     pub fn new(
-        query: &[f32],
+        Embedded { whole, parts }: &Embedded,
         vectors: &'a Vectors,
         boosts: &Boosts,
         scope: &Scope<'_>,
         weights: &Weights,
     ) -> Self {
-        let (entries, probe) = (scope.index.timeline.entries(), Probe::new(query));
-        let shortlist = shortlist(&probe, vectors, boosts, scope, weights);
+        let (entries, query) = (scope.index.timeline.entries(), Quantized::new(whole));
+        let shortlist = shortlist(&Probe::new(whole), vectors, boosts, scope, weights);
         // Each is a cache miss, and two cores wait for theirs side by side.
         let scored = shortlist.par_iter().with_min_len(BLOCK).filter_map(|&slot| {
             let entry = &entries[slot as usize];
             let boost = boosts.named(slot, entry).total() + boosts.length(entry.words);
-            Some((
-                weights.cosine * vectors.cosine(&probe, slot, entry)? + boost,
-                entry.position(),
-                slot,
-            ))
+            let cosine = vectors.get(slot, entry)?.cosine(&query);
+            Some((weights.cosine * cosine + boost, entry.position(), slot))
         });
         let mut seeds = Top::new(SEEDS);
         scored.collect::<Vec<_>>().into_iter().for_each(|it| seeds.push(it));
         Self {
             vectors,
-            probe,
+            query,
+            facets: parts.iter().take(FACETS).map(|part| Quantized::new(part)).collect(),
             seeds: seeds.into_unsorted().into_iter().map(|(.., slot)| slot).collect(),
         }
     }
 
     /// `None` while the message has no vector.
-    pub fn cosine(&self, slot: Slot, entry: &Entry) -> Option<f32> {
-        self.vectors.cosine(&self.probe, slot, entry)
+    pub fn sense(&self, slot: Slot, entry: &Entry) -> Option<Sense<'a>> {
+        let (vector, mut facets) = (self.vectors.get(slot, entry)?, [0.0; FACETS]);
+        facets.iter_mut().zip(&self.facets).for_each(|(out, facet)| *out = vector.cosine(facet));
+        Some(Sense { vector, cosine: vector.cosine(&self.query), facets })
     }
-}
 
-/// Takes a message's cosine, and each neighbour's with its share.
-pub(super) fn score(
-    own: f32,
-    neighbours: impl Iterator<Item = (f32, f32)>,
-    weights: &Weights,
-) -> LegScore {
-    let (mut support, mut shares, mut lead) = (0.0, 1.0, 0.0_f32);
-    for (cosine, share) in neighbours {
-        support += share * (cosine - NEUTRAL_COSINE);
-        shares += share;
-        lead = lead.max(share * (cosine - own));
-    }
-    LegScore {
-        rank: 0,
-        own: weights.cosine * own,
-        context: weights.cosine * (support / shares + CATCH_UP * lead),
+    /// Takes a message's sense, and each neighbour's with its share.
+    pub fn score<'b>(
+        &self,
+        own: &Sense<'_>,
+        neighbours: impl Iterator<Item = (&'b Sense<'b>, f32)>,
+        weights: &Weights,
+    ) -> LegScore {
+        let (mut support, mut shares, mut lead, mut covered) = (0.0, 1.0, 0.0_f32, own.facets);
+        for (Sense { cosine, facets, .. }, share) in neighbours {
+            support += share * (cosine - NEUTRAL_COSINE);
+            shares += share;
+            lead = lead.max(share * (cosine - own.cosine));
+            for (best, facet) in covered.iter_mut().zip(facets) {
+                *best = best.max(carried(share) * facet);
+            }
+        }
+        // "Chocolate" is near to "dog ate chocolate", but only because it is all one facet.
+        let strongest = own.facets.into_iter().fold(0.0, f32::max);
+        let weakest = covered.into_iter().take(self.facets.len()).reduce(f32::min).unwrap_or(0.0);
+        let balance = weights.balance * (weakest.max(0.0) - strongest);
+        LegScore {
+            rank: 0,
+            own: weights.cosine * own.cosine,
+            context: weights.cosine * (support / shares + CATCH_UP * lead + balance),
+        }
     }
 }
 

@@ -75,9 +75,10 @@ impl Search<'_> {
             for word in
                 terms::words(&folded).map(|word| &folded[word]).unique().take(MAX_SUGGESTIONS)
             {
-                let correction = spelling::correct(&scope, word)?;
+                let correction = spelling::correct(&scope, word)?.filter(|it| it.replaces);
                 found.notices.extend(
-                    correction.map(|it| format!("No message has {word:?}; did you mean {it:?}?")),
+                    correction
+                        .map(|it| format!("No message has {word:?}; did you mean {:?}?", it.word)),
                 );
             }
         }

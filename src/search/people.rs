@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::intent::Word;
 use crate::contacts::{Conversation, Directory, Person, PersonId};
+use crate::embed::Engine;
 use crate::text::english;
 
 const LONGEST_NAME: usize = 4;
@@ -34,6 +35,7 @@ pub(super) fn find_people(
     words: &[Word],
     directory: &Directory,
     is_visible: &dyn Fn(&Person) -> bool,
+    engine: Option<&dyn Engine>,
 ) -> Vec<Named> {
     let mut found: Vec<Named> = Vec::new();
     let mut start = 0;
@@ -50,7 +52,9 @@ pub(super) fn find_people(
             end += 1;
         }
         let around = Surroundings { words, name: start..end };
-        if let Some(is_certain) = around.certainty().filter(|_| !people.is_empty()) {
+        if !people.is_empty()
+            && let Some(is_certain) = around.certainty(engine)
+        {
             let has_subject = found.iter().any(|it| it.role == Role::Subject);
             let joins_last = found.last().filter(|last| around.is_joined_to(last));
             let role = joins_last.map_or_else(|| around.role(has_subject), |last| last.role);
@@ -81,13 +85,15 @@ impl Surroundings<'_> {
     }
 
     /// `None` if these words are no name here: "did the bill arrive".
-    fn certainty(&self) -> Option<bool> {
+    fn certainty(&self, engine: Option<&dyn Engine>) -> Option<bool> {
         let name = &self.words[self.name.clone()];
         let (first, last) = (&name[0], &name[name.len() - 1]);
         let (before, after) = (self.before(), self.after());
         let is_grammar = english::is_stop_word(&first.text);
         let is_word = is_grammar || english::is_word_and_name(&first.text);
-        let is_capitalised = first.is_capitalised && (self.name.start > 0 || !is_word);
+        // People seldom type capitals, and phones add one to whatever comes first.
+        let looks_like_name = (first.is_capitalised && self.name.start > 0)
+            || (!is_word && engine.is_some_and(|it| it.is_name(&first.text)));
         // "Will" may be a name, but the "the" of a card called "The Bakery" is not.
         let is_only_grammar = is_grammar && !english::is_word_and_name(&first.text);
         let is_noun = english::is_determiner(before) && is_word && name.len() == 1;
@@ -96,7 +102,7 @@ impl Surroundings<'_> {
         }
         let speaks = english::is_speech(after) || matches!(before, "did" | "does" | "has" | "from");
         let is_addressed = english::is_speech(before) || before == "with";
-        if name.len() > 1 || is_capitalised || last.is_possessive || speaks || is_addressed {
+        if name.len() > 1 || looks_like_name || last.is_possessive || speaks || is_addressed {
             // "my dentist" names a card, but the messages may just as well say "dentist".
             return Some(!english::is_determiner(before) || english::is_speech(after));
         }
@@ -104,7 +110,9 @@ impl Surroundings<'_> {
         let opens = self.name.start == 0
             && !after.is_empty()
             && !(is_grammar && english::is_stop_word(after));
-        (!is_word || opens).then_some(false)
+        // "how much do I owe will": a verb would have more after it.
+        let closes = is_grammar && after.is_empty() && !english::is_stop_word(before);
+        (!is_word || opens || closes).then_some(false)
     }
 
     fn role(&self, has_subject: bool) -> Role {

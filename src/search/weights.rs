@@ -9,6 +9,8 @@ pub struct Weights {
     pub window: f32,
     /// A cosine of 1. Good and poor matches differ by only about 0.4.
     pub cosine: f32,
+    /// The share of that which goes to having all of a query's facets and not just one.
+    pub balance: f32,
     /// The share of the message just before: a reply leans on it.
     pub previous: f32,
     pub next: f32,
@@ -25,6 +27,12 @@ pub struct Weights {
     /// Has a number where the query asks how much, or a time where it asks when. A message that
     /// only asks is lowered by as much.
     pub kind: f32,
+    /// Against any message that asks: it tells less than one that does not.
+    pub question: f32,
+    /// For a number, and again for a time: what people look up has particulars.
+    pub detail: f32,
+    /// Against the cosine with the message before: who raises a matter says most about it.
+    pub echo: f32,
     /// For the logarithm of a message's length: "ok" rarely answers anything.
     pub length: f32,
     /// RRF's k. It is small because each leg's first few are much better than its next few.
@@ -42,18 +50,22 @@ pub struct Weights {
 impl Default for Weights {
     fn default() -> Self {
         Self {
-            window: 4.0,
-            cosine: 8.0,
+            window: 6.0,
+            cosine: 9.0,
+            balance: 0.35,
             previous: 0.5,
             next: 0.3,
             answer: 1.5,
             reply: 0.8,
-            sender: 1.5,
+            sender: 2.0,
             chat: 4.0,
             date: 3.0,
             kind: 1.2,
-            length: 0.5,
-            rrf_k: 4.0,
+            question: 0.4,
+            detail: 0.25,
+            echo: 1.0,
+            length: 0.25,
+            rrf_k: 3.0,
             repeat: 0.3,
             crowd: 0.6,
             correction: 0.8,
@@ -68,15 +80,22 @@ pub(super) const B: f32 = 0.4;
 
 /// Messages further apart than this are not one exchange.
 pub(super) const EXCHANGE: SignedDuration = SignedDuration::from_hours(3);
-/// Neighbours on each side that make up a message's window, each worth [`FADE`] of the last.
-pub(super) const WINDOW: usize = 3;
-pub(super) const FADE: f32 = 0.6;
+/// So many neighbours on each side, each worth `fade` of the last.
+#[derive(Clone, Copy)]
+pub(super) struct Span {
+    pub messages: usize,
+    pub fade: f32,
+}
+pub(super) const WINDOW: Span = Span { messages: 3, fade: 0.6 };
 /// A word is said once in an exchange and then taken as read, so it carries further than meaning.
-pub(super) const WORD_CARRY: f32 = 1.5;
+pub(super) const WORD_WINDOW: Span = Span { messages: 5, fade: 0.85 };
+pub(super) const WORD_CARRY: f32 = 1.7;
+/// The words of a query whose meaning is looked for one by one.
+pub(super) const FACETS: usize = 8;
 /// The cosine of a neighbour that neither supports a match nor speaks against it.
 pub(super) const NEUTRAL_COSINE: f32 = 0.2;
 /// How much of the best neighbour's lead is made up: "35 front, 33 rear" means little alone.
-pub(super) const CATCH_UP: f32 = 0.5;
+pub(super) const CATCH_UP: f32 = 0.25;
 /// The share of a question's length that counts for its answer, so that "7:30" is not buried.
 pub(super) const QUESTION_LENGTH: f32 = 0.5;
 /// A question of up to this many words says nothing besides.
@@ -88,7 +107,7 @@ pub(super) const DATE_DECAY_AFTER: f32 = 5.0;
 pub(super) const DATE_DECAY_BEFORE: f32 = 1.0;
 
 /// The best matches of each leg, which are scored again with [`REACH`] neighbours on each side.
-pub(super) const SEEDS: usize = 120;
+pub(super) const SEEDS: usize = 100;
 pub(super) const REACH: usize = 2;
 /// How far each leg ranks. It is the same for every page, so that pages never overlap.
 pub(super) const DEPTH: usize = 200;

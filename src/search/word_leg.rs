@@ -2,10 +2,11 @@
 
 use itertools::Itertools;
 
+use super::exchange::carried;
 use super::intent::{Intent, Term};
 use super::scope::Scope;
 use super::top::Top;
-use super::weights::{B, FULL_VOTE, K1, SEEDS, WORD_CARRY};
+use super::weights::{B, FULL_VOTE, K1, SEEDS};
 use super::{LegScore, Position, Result, Weights};
 use crate::index::{Entry, Slot, SlotSet};
 use crate::sync::IndexView;
@@ -162,21 +163,20 @@ impl WordLeg {
         worth * saturate(1.0, f32::from(entry.words) / self.mean_words)
     }
 
-    /// BM25 on the message, and on its window, given each neighbour's terms and share.
+    /// BM25 on the message, and how much of the query its window has, given each neighbour's
+    /// terms and share. A term counts once, where it is nearest.
     pub fn score(
         &self,
         held: Held,
         entry: &Entry,
         neighbours: impl Iterator<Item = (Held, f32)>,
     ) -> Option<LegScore> {
-        let (mut counts, mut any) = ([0.0; Held::BITS as usize], 0);
-        for (held, share) in
-            neighbours.map(|(held, share)| (held, share * WORD_CARRY)).chain([(held, 1.0)])
-        {
-            ones(held).for_each(|n| counts[n] += share);
+        let (mut shares, mut any) = ([0.0_f32; Held::BITS as usize], 0);
+        for (held, share) in neighbours.chain([(held, 1.0)]) {
+            ones(held).for_each(|n| shares[n] = shares[n].max(carried(share)));
             any |= held;
         }
-        let context = ones(any).map(|n| self.terms[n].worth * saturate(counts[n], 1.0)).sum();
+        let context = ones(any).map(|n| self.terms[n].worth * shares[n]).sum();
         (context > 0.0).then(|| LegScore { rank: 0, own: self.own(held, entry), context })
     }
 

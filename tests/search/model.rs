@@ -27,7 +27,7 @@ fn vectors_are_those_of_the_full_model_in_any_batch() {
         assert!((found - expected).abs() < 0.03, "{found} for {expected}");
     }
     for (text, batched) in TEXTS.iter().zip(&vectors) {
-        assert!(cosine(&engine.embed_query(text).unwrap(), batched) > 0.9999);
+        assert!(cosine(&engine.embed_query(text, &[]).unwrap().whole, batched) > 0.9999);
     }
     assert!(vectors.iter().all(|it| (cosine(it, it) - 1.0).abs() < 1e-4));
 }

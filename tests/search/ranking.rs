@@ -107,6 +107,33 @@ fn a_name_may_be_a_word_or_the_topic() {
 }
 
 #[test]
+fn capitals_neither_make_a_name_nor_unmake_one() {
+    let mac = Mac::new().with_model();
+    let cards = [("Marcus", "Lee", ANA), ("Pizza", "Place", BEN), ("Will", "Sato", HANA)];
+    mac.cards("", &cards.map(|(first, last, number)| SampleCard::new(first, last, &[number])));
+    let [marcus, shop, will] = [ANA, BEN, HANA].map(|it| mac.chat(&[it]));
+    apart(
+        &mac,
+        &[
+            (&marcus, ANA, "I am moving to Leeds"),
+            (&will, HANA, "pizza tonight, and you owe me 20"),
+            (&will, HANA, "marcus is so funny"),
+            (&shop, BEN, "we have new opening hours"),
+        ],
+    );
+    let mut client = mac.serve_indexed();
+    for spellings in
+        [["where is Marcus moving", "where is marcus moving"], ["Pizza tonight", "pizza tonight"]]
+    {
+        let [typed, plain] = spellings.map(|query| client.search("hybrid", query));
+        assert_eq!(typed, plain);
+    }
+    assert_eq!(client.search("hybrid", "where is marcus moving")[0], "I am moving to Leeds");
+    assert!(client.search("hybrid", "Pizza tonight")[0].starts_with("pizza"));
+    assert!(readings(&ask(&mut client, "what do i owe will")).contains(&"with Will Sato".into()));
+}
+
+#[test]
 fn a_date_raises_its_messages_and_the_newer_wins_a_tie() {
     let mac = Mac::new().with_model();
     let chat = mac.chat(&[ANA]);
@@ -153,6 +180,23 @@ fn a_misspelling_is_corrected_and_nonsense_is_called_so() {
 }
 
 #[test]
+fn a_slip_is_corrected_to_what_was_meant_even_if_someone_once_made_it() {
+    let mac = Mac::new().with_model();
+    let chat = mac.chat(&[ANA]);
+    apart(&mac, &[(&chat, ANA, "the brake at the restaurant"); 6]);
+    for text in ["a new bottom bracket", "which resturant"] {
+        mac.say(&chat, ANA, text);
+    }
+    let mut client = mac.serve_indexed();
+    assert_eq!(readings(&ask(&mut client, "braket")), ["spelling bracket"]);
+    let result = ask(&mut client, "resturant");
+    assert_eq!(readings(&result), ["spelling restaurant"]);
+    assert!(texts(&result)[..3].contains(&"which resturant".into()));
+    let suggested = json!({"query": "resturant zebra", "search_mode": "keyword"});
+    assert!(client.call("search_messages", suggested).get("notices").is_none());
+}
+
+#[test]
 fn copies_and_one_long_exchange_leave_room_for_the_rest() {
     let mac = Mac::new().with_model();
     let (ana, ben) = (mac.chat(&[ANA]), mac.chat(&[BEN]));
@@ -170,7 +214,7 @@ fn copies_and_one_long_exchange_leave_room_for_the_rest() {
 fn explain_shows_both_legs() {
     let mac = Mac::demo().with_model();
     let output = mac.run(&["search", "--explain", "-n", "1", "what did Kenji say about the bear"]);
-    for part in ["back door", "keyword #1", "semantic #1", "sender +1.50", "Read \"Kenji\" as from"]
+    for part in ["back door", "keyword #1", "semantic #1", "sender +2.00", "Read \"Kenji\" as from"]
     {
         assert!(output.contains(part), "{output}");
     }

@@ -13,7 +13,7 @@ const CONVERSATIONS: &str = include_str!("../../fixtures/evaluation/conversation
 pub const TUNING: &str = include_str!("../../fixtures/evaluation/tuning.toml");
 pub const TEST: &str = include_str!("../../fixtures/evaluation/test.toml");
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Question {
     #[serde(alias = "question")]
     pub text: String,

@@ -48,8 +48,21 @@ impl Encoder {
         Self { layers: layers.collect(), words, positions, segments, norm }
     }
 
-    /// For each text's token ids, the mean of its tokens' vectors, scaled to length 1.
+    /// What the tokens mean outside any text, pooled.
+    pub fn look_up(&self, tokens: impl IntoIterator<Item = u32>) -> Vec<f32> {
+        let mut sum = vec![0.0; DIMENSIONS];
+        tokens.into_iter().for_each(|token| self.words.add_row(token as usize, &mut sum));
+        pool(&sum)
+    }
+
+    /// One vector for each text's token ids.
     pub fn encode(&self, texts: &[&[u32]], workspace: &mut Workspace) -> Vec<Vec<f32>> {
+        let states = self.states(texts, workspace);
+        spans(texts).map(|rows| pool(&states[rows])).collect()
+    }
+
+    /// One row for each token of each text.
+    pub fn states(&self, texts: &[&[u32]], workspace: &mut Workspace) -> Vec<f32> {
         let tokens: usize = texts.iter().map(|text| text.len()).sum();
         let mut states = vec![0.0; tokens * DIMENSIONS];
         let placed = texts.iter().flat_map(|text| text.iter().enumerate());
@@ -75,7 +88,7 @@ impl Encoder {
             workspace.quantize(&wide, widen.outputs());
             narrow.0.apply(workspace, &mut states, true, |row| narrow.1.apply(row));
         }
-        spans(texts).map(|rows| pool(&states[rows])).collect()
+        states
     }
 }
 
@@ -86,7 +99,8 @@ fn spans(texts: &[&[u32]]) -> impl Iterator<Item = std::ops::Range<usize>> {
         .scan(0, |end, text| Some(std::mem::replace(end, *end + text.len() * DIMENSIONS)..*end))
 }
 
-fn pool(states: &[f32]) -> Vec<f32> {
+/// The mean of the rows, scaled to length 1.
+pub(super) fn pool(states: &[f32]) -> Vec<f32> {
     let mut sum = vec![0.0; DIMENSIONS];
     for state in states.chunks_exact(DIMENSIONS) {
         sum.iter_mut().zip(state).for_each(|(sum, x)| *sum += x);

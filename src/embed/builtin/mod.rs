@@ -4,21 +4,27 @@ mod encoder;
 mod layers;
 mod weights;
 
+use std::ops::Range;
+
 use itertools::Itertools;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use tokenizers::{Tokenizer, TruncationParams};
 
-use encoder::Encoder;
+use encoder::{Encoder, pool};
 use layers::Workspace;
 use weights::Weights;
 
 use super::download::{Repository, Source};
-use super::{Engine, MAX_TOKENS, ModelError, in_batches, opening};
+use super::{Embedded, Engine, MAX_TOKENS, ModelError, in_batches, opening};
 
 pub(super) const NAME: &str = "all-MiniLM-L6-v2";
 pub(super) const DIMENSIONS: usize = 384;
 const WEIGHTS: &str = "onnx/model_quantized.onnx";
 const TOKENIZER: &str = "tokenizer.json";
+
+/// The model keeps names together. Most are nearer to these than this cosine, and few nouns are.
+const NAMES: &str = "john mary david sarah carlos ahmed anna kim smith garcia";
+const NAME_COSINE: f32 = 0.12;
 
 pub(super) fn source() -> Source {
     let pinned = |name: &str, sha256| (name.to_owned(), Some(sha256));
@@ -82,11 +88,28 @@ impl Engine for Builtin {
         ONE_THREAD.with(|pool| pool.install(embed))
     }
 
-    fn embed_query(&self, query: &str) -> Result<Vec<f32>, ModelError> {
-        Ok(self.encoder.encode(&[&self.tokenize(query)?], &mut Workspace::default()).remove(0))
+    fn embed_query(&self, query: &str, parts: &[Range<usize>]) -> Result<Embedded, ModelError> {
+        let tokens = self.tokenizer.encode(opening(query), true).map_err(ModelError::inference)?;
+        let states = self.encoder.states(&[tokens.get_ids()], &mut Workspace::default());
+        let pool_part = |part: &Range<usize>| {
+            let is_within = |&(start, end): &(usize, usize)| start < end && part.contains(&start);
+            let (first, last) =
+                tokens.get_offsets().iter().positions(is_within).minmax().into_option()?;
+            Some(pool(&states[first * DIMENSIONS..(last + 1) * DIMENSIONS]))
+        };
+        Ok(Embedded { whole: pool(&states), parts: parts.iter().filter_map(pool_part).collect() })
     }
 
     fn knows(&self, word: &str) -> bool {
         self.tokenizer.token_to_id(word).is_some()
+    }
+
+    fn is_name(&self, word: &str) -> bool {
+        let token = |word| self.tokenizer.token_to_id(word);
+        token(word).is_none_or(|word| {
+            let names = self.encoder.look_up(NAMES.split(' ').filter_map(token));
+            let products = names.into_iter().zip(self.encoder.look_up([word])).map(|(a, b)| a * b);
+            products.sum::<f32>() > NAME_COSINE
+        })
     }
 }
