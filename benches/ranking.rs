@@ -67,18 +67,7 @@ fn report(name: &str, service: &mut Service, questions: &[Question]) {
         ("  without spelling", Mode::Hybrid, Weights { correction: 0.0, ..all }),
         ("  without variety", Mode::Hybrid, Weights { repeat: 1.0, crowd: 1.0, ..all }),
     ];
-    let exact = Weights { shortlist: usize::MAX, ..all };
-    let [fast, exact] = [all, exact].map(|weights| {
-        service.weights = weights;
-        Vec::from_iter(
-            questions.iter().map(|it| evaluation::first_ten(service, Mode::Semantic, it)),
-        )
-    });
-    let shared = fast
-        .iter()
-        .zip(&exact)
-        .map(|(fast, exact)| fast.iter().filter(|it| exact.contains(it)).count());
-    let agreement = shared.sum::<usize>() as f64 / exact.concat().len() as f64;
+    let agreement = evaluation::agreement_with_exact_scan(service, all, questions);
     println!("{:32} {agreement:9.3}", "(shortlist against exact scan)");
     for (label, mode, weights) in rows {
         service.weights = weights;

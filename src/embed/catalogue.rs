@@ -117,7 +117,9 @@ impl Engine for Catalogue {
     }
 
     fn embed_query(&self, query: &str, _: &[Range<usize>]) -> Result<Embedded, ModelError> {
-        let whole = self.run(&[&[self.prefixes.0, query].concat()])?.remove(0);
+        // Some tokenizers make a token of each extra space.
+        let query = query.split_whitespace().collect::<Vec<_>>().join(" ");
+        let whole = self.run(&[&[self.prefixes.0, &query].concat()])?.remove(0);
         Ok(Embedded { whole, parts: Vec::new() })
     }
 

@@ -9,6 +9,7 @@ use std::sync::{Arc, Weak};
 
 use memmap2::Mmap;
 use parking_lot::{Mutex, RwLock};
+use rustix::fs::{AtFlags, statat};
 use tantivy::directory::error::{DeleteError, LockError, OpenReadError, OpenWriteError};
 use tantivy::directory::{
     AntiCallToken, Directory, DirectoryLock, FileHandle, Lock, OwnedBytes, TerminatingWrite,
@@ -21,6 +22,7 @@ use super::{private_file, records};
 /// Smaller files are copied, which leaves few maps for [`CacheDirectory::check`] to look at.
 const MAP_FROM_BYTES: u64 = 64 * 1024;
 
+/// A file's name within the folder, and its map.
 type Mapped = (PathBuf, Weak<Mmap>);
 
 #[derive(Clone, Debug)]
@@ -51,22 +53,27 @@ impl CacheDirectory {
     pub fn check(&self) -> io::Result<()> {
         let mut mapped = self.mapped.lock();
         mapped.retain(|(_, map)| map.strong_count() > 0);
-        let was_cut = mapped.iter().any(|(path, map)| {
-            let lengths = path.metadata().ok().zip(map.upgrade());
-            lengths.is_some_and(|(file, map)| file.len() < map.len() as u64)
+        // Each search asks, and walking the whole path for each file would be most of that.
+        let Ok(folder) = File::open(&self.root) else { return Ok(()) };
+        let was_cut = mapped.iter().any(|(name, map)| {
+            let lengths = statat(&folder, name, AtFlags::empty()).ok().zip(map.upgrade());
+            lengths.is_some_and(|(file, map)| (file.st_size as usize) < map.len())
         });
         if was_cut { Err(ErrorKind::UnexpectedEof.into()) } else { Ok(()) }
     }
 
-    fn load(&self, path: PathBuf) -> io::Result<OwnedBytes> {
-        let mut file = File::open(&path)?;
+    fn load(&self, name: &Path) -> io::Result<OwnedBytes> {
+        let mut file = File::open(self.root.join(name))?;
         if file.metadata()?.len() < MAP_FROM_BYTES {
             let mut bytes = Vec::new();
             file.read_to_end(&mut bytes)?;
             return Ok(OwnedBytes::new(bytes));
         }
         let map = Arc::new(records::map(&file)?);
-        self.mapped.lock().push((path, Arc::downgrade(&map)));
+        // Nothing is stored, so no search reads that file.
+        if name.extension() != Some("store".as_ref()) {
+            self.mapped.lock().push((name.into(), Arc::downgrade(&map)));
+        }
         Ok(OwnedBytes::new(SharedMap(map)))
     }
 }
@@ -93,7 +100,7 @@ fn read_error(path: &Path) -> impl Fn(io::Error) -> OpenReadError {
 
 impl Directory for CacheDirectory {
     fn get_file_handle(&self, path: &Path) -> Result<Arc<dyn FileHandle>, OpenReadError> {
-        Ok(Arc::new(self.load(self.root.join(path)).map_err(read_error(path))?))
+        Ok(Arc::new(self.load(path).map_err(read_error(path))?))
     }
 
     fn delete(&self, path: &Path) -> Result<(), DeleteError> {

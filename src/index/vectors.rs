@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use numkong::Dot;
+use prefetch_index::prefetch_index;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
@@ -12,6 +13,7 @@ use super::records::RecordFile;
 use super::schema::VectorHeader;
 use super::{Entry, Slot};
 
+const CACHE_LINE: usize = 64;
 const HEADER: usize = size_of::<VectorHeader>();
 
 /// Which model a generation's vectors are from.
@@ -148,6 +150,15 @@ impl Vectors {
         self.signs_of(slot).is_some_and(|signs| signs[..8] != [0; 8])
     }
 
+    /// Starts loading what [`Vectors::get`] will read.
+    #[inline]
+    pub fn prefetch(&self, slot: Slot) {
+        let start = slot as usize * self.record_size();
+        for at in (start..start + self.record_size()).step_by(CACHE_LINE) {
+            prefetch_index(self.records.bytes(), at);
+        }
+    }
+
     /// `None` while the message has no vector for its present text.
     #[inline]
     pub fn get(&self, slot: Slot, entry: &Entry) -> Option<Quantized<&[i8]>> {
@@ -165,6 +176,21 @@ impl Vectors {
         let count = out.len().min(signs.len() / self.words);
         weighted_hamming(&probe.planes, signs, &mut out[..count]);
         &out[..count]
+    }
+
+    /// As [`Vectors::distances`], for runs of slots that lie apart.
+    pub fn sample(
+        &self,
+        probe: &Probe,
+        runs: impl Iterator<Item = Range<usize>> + Clone,
+    ) -> impl Iterator<Item = (Slot, u16)> {
+        let all = self.signs.records::<u64>();
+        let signs =
+            runs.clone().map_while(|run| all.get(run.start * self.words..run.end * self.words));
+        let signs = signs.collect::<Vec<_>>().concat();
+        let mut distances = vec![0; signs.len() / self.words];
+        weighted_hamming(&probe.planes, &signs, &mut distances);
+        runs.flatten().map(|slot| slot as Slot).zip(distances)
     }
 
     /// Stores a vector. Signs are taken around `centre`, since all chat leans one way.

@@ -148,6 +148,11 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: Context,
     ) -> Result<CallToolResponse> {
+        // Handing a call to another thread and back takes as long as a keyword search, and on
+        // stdio there is no other client to hold up.
+        if self.owner.is_some() && self.service.is_instant(&request.name) {
+            return self.call(request, &context).map(Into::into);
+        }
         self.blocking(move |handler| handler.call(request, &context)).await.map(Into::into)
     }
 

@@ -4,38 +4,36 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::Result;
+use super::postings::Postings;
 use crate::index::{Keywords, Slot, SlotSet};
 use crate::text::query::{Atom, Query};
 
-/// The slots below `end` that match.
-pub(super) fn matches(keywords: &Keywords, query: &Query, end: Slot) -> Result<SlotSet> {
-    within(keywords, query, SlotSet::below(end))
+pub(super) fn matches(postings: &mut Postings<'_>, query: &Query) -> Result<SlotSet> {
+    within(postings, query, SlotSet::below(postings.index.timeline.entries().len() as Slot))
 }
 
-fn within(keywords: &Keywords, query: &Query, mut slots: SlotSet) -> Result<SlotSet> {
+fn within(postings: &mut Postings<'_>, query: &Query, mut slots: SlotSet) -> Result<SlotSet> {
     match query {
         Query::All(parts) => {
             for part in parts {
-                slots = within(keywords, part, slots)?;
+                slots = within(postings, part, slots)?;
             }
         }
         Query::Any(parts) => {
             let candidates = std::mem::take(&mut slots);
             for part in parts {
-                slots.unite(&within(keywords, part, candidates.clone())?);
+                slots.unite(&within(postings, part, candidates.clone())?);
             }
         }
-        Query::Not(part) => slots.subtract(&within(keywords, part, slots.clone())?),
+        Query::Not(part) => slots.subtract(&within(postings, part, slots.clone())?),
         Query::Phrase { .. } | Query::Near { .. } => {
             let wanted = query.wanted();
             let atoms = wanted.iter().copied().unique().collect_vec();
             for atom in &atoms {
-                let mut having = SlotSet::default();
-                keywords.each_posting(atom, |slot, _| having.insert(slot))?;
-                slots.intersect(&having);
+                slots.intersect(&postings.of(atom)?.iter().map(|&(slot, _)| slot).collect());
             }
             if wanted.len() > 1 {
-                return in_position(keywords, query, &atoms, &slots);
+                return in_position(&postings.index.snapshot.keywords, query, &atoms, &slots);
             }
         }
     }

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::postings::Postings;
 use super::{Result, boolean};
 use crate::chatdb::{ALL_ROWS, Store};
 use crate::index::{Entry, Slot, SlotSet, Timeline};
@@ -42,16 +43,19 @@ impl Corpus<'_> {
     pub fn matching(&self, query: &Query) -> Result<Selection> {
         match self.whole_index() {
             Some(index) => Ok(Selection {
-                slots: self.indexed_matches(index, query)?,
+                slots: self.indexed_matches(&mut Postings::new(index), query)?,
                 timeline: index.timeline.clone(),
             }),
             None => self.scan("", |text| query.matches(&fold(text))),
         }
     }
 
-    pub(super) fn indexed_matches(&self, index: &IndexView, query: &Query) -> Result<SlotSet> {
-        let slots = index.timeline.entries().len() as Slot;
-        let mut found = boolean::matches(&index.snapshot.keywords, query, slots)?;
+    pub(super) fn indexed_matches(
+        &self,
+        postings: &mut Postings<'_>,
+        query: &Query,
+    ) -> Result<SlotSet> {
+        let (index, mut found) = (postings.index, boolean::matches(postings, query)?);
         let has_digit = |it: &&Atom| match it {
             Atom::Term(text) | Atom::Prefix(text) => text.contains(char::is_numeric),
         };

@@ -5,7 +5,7 @@
 
 use super::Weights;
 use super::scope::Scope;
-use super::weights::{BARE_QUESTION, EXCHANGE, REACH, Span, WINDOW, WORD_CARRY, WORD_WINDOW};
+use super::weights::{BARE_QUESTION, EXCHANGE, REACH, Spread, WINDOW, WORD_CARRY, WORD_WINDOW};
 use crate::index::{Entry, Slot};
 use crate::text::cues::Cues;
 
@@ -31,7 +31,7 @@ pub(super) fn only_asks(entry: &Entry) -> bool {
     entry.cues.contains(Cues::QUESTION) && entry.words <= BARE_QUESTION
 }
 
-/// Words are said once and then taken as read, so they keep more of a share than meaning does.
+/// What a neighbour's share is for a single word.
 pub(super) fn carried(share: f32) -> f32 {
     (share * WORD_CARRY).min(1.0)
 }
@@ -50,16 +50,10 @@ pub(super) fn around<T, Scored>(
     let side = |slots: &mut dyn Iterator<Item = Slot>, stretch: &mut Vec<_>| {
         let slots = slots.take(REACH + WORD_WINDOW.messages);
         let slots = slots.take_while(|&it| is_near(&entries[it as usize], &entries[seed as usize]));
-        stretch.extend((0..).zip(slots.filter(|&slot| scope.shows(slot))).map(
-            |(between, slot)| {
-                let entry = &entries[slot as usize];
-                Member {
-                    slot,
-                    entry,
-                    value: measure(slot, entry, between < REACH + WINDOW.messages),
-                }
-            },
-        ));
+        for (between, slot) in slots.filter(|&slot| scope.shows(slot)).enumerate() {
+            let (entry, is_close) = (&entries[slot as usize], between < REACH + WINDOW.messages);
+            stretch.push(Member { slot, entry, value: measure(slot, entry, is_close) });
+        }
     };
     let mut stretch = Vec::with_capacity(2 * (REACH + WORD_WINDOW.messages) + 1);
     side(&mut timeline.before(seed), &mut stretch);
@@ -75,10 +69,14 @@ pub(super) fn around<T, Scored>(
 
 impl<'a, T> Window<'a, T> {
     /// Each neighbour's value, and its share.
-    pub fn neighbours(&self, span: Span, weights: &Weights) -> impl Iterator<Item = (&'a T, f32)> {
+    pub fn neighbours(
+        &self,
+        spread: Spread,
+        weights: &Weights,
+    ) -> impl Iterator<Item = (&'a T, f32)> {
         let fading = move |first: f32| {
-            std::iter::successors(Some(first), move |share| Some(share * span.fade))
-                .take(span.messages)
+            std::iter::successors(Some(first), move |share| Some(share * spread.fade))
+                .take(spread.messages)
         };
         let earlier = self.earlier.iter().rev().zip(fading(weights.previous));
         let earlier = earlier.map(|(it, share)| {

@@ -6,6 +6,7 @@ use super::fusion::{Ranked, fuse};
 use super::intent::{Intent, Subject};
 use super::meaning_leg::MeaningLeg;
 use super::modes::Search;
+use super::postings::Postings;
 use super::scope::Scope;
 use super::word_leg::WordLeg;
 use super::{Found, Request, Result, Selection, Sort, Weights};
@@ -68,7 +69,7 @@ impl Search<'_> {
         strict: &Query,
         notices: &mut Vec<String>,
     ) -> Result<Option<SlotSet>> {
-        let allowed = self.corpus.indexed_matches(index, strict)?;
+        let allowed = self.corpus.indexed_matches(&mut Postings::new(index), strict)?;
         let passes = |slot| index.timeline.entry(slot).passes(self.request.filter);
         let before_quote = self.request.query.split(['"', '“']).next().unwrap_or_default();
         let (cues, _) = Cues::of(before_quote);

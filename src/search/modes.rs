@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::postings::Postings;
 use super::scope::Scope;
 use super::{
     Corpus, Cursor, Explanation, Found, LegScore, Mode, Request, Result, Selection, Sort, spelling,
@@ -55,12 +56,14 @@ impl Search<'_> {
     }
 
     fn keyword(&self, index: &IndexView, parsed: &Parsed) -> Result<Found> {
-        let slots = self.corpus.indexed_matches(index, &parsed.query)?;
+        let postings = &mut Postings::new(index);
+        let slots = self.corpus.indexed_matches(postings, &parsed.query)?;
         let scope = Scope { index, filter: self.request.filter, allowed: None };
         let mut found = if self.request.sort == Sort::Relevance {
             // Spare ones stand in for hits that turn out to have changed.
             let depth = self.skipped().saturating_add(2 * self.request.limit + 1);
-            let ranked = word_leg::rank_matches(parsed.query.wanted(), &slots, &scope, depth)?;
+            let ranked =
+                word_leg::rank_matches(parsed.query.wanted(), postings, &slots, &scope, depth)?;
             let ranked = (1..).zip(ranked).map(|(rank, (slot, score))| {
                 let keyword = Some(LegScore { rank, own: score, context: 0.0 });
                 (slot, Explanation { score, keyword, ..Explanation::default() })

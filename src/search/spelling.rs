@@ -50,7 +50,7 @@ pub(super) fn correct(scope: &Scope<'_>, word: &str) -> Result<Option<Correction
             let is_slip = is_slip(word, &like);
             let likelihood = u64::from(count) * if is_slip { SLIP } else { 1 };
             // Of a stem and a word with that stem, the word is the longer and the one to show.
-            (is_slip || replaces).then(|| (Reverse((likelihood, like.len())), like))
+            (is_slip || replaces).then_some((Reverse((likelihood, like.len())), like))
         });
         for (_, word) in similar.sorted() {
             if uses(&word, needed)? == needed {

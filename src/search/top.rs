@@ -1,5 +1,7 @@
 //! Keeps the best few of a long stream.
 
+use rayon::prelude::*;
+
 /// The greatest `limit` items. Most are turned away by one comparison; the rest are kept in a
 /// buffer that is halved when it fills, which beats a heap.
 pub(super) struct Top<T> {
@@ -11,6 +13,18 @@ pub(super) struct Top<T> {
 impl<T: PartialOrd + Copy> Top<T> {
     pub fn new(limit: usize) -> Self {
         Self { limit: limit.max(1), items: Vec::new(), floor: None }
+    }
+
+    pub fn of(limit: usize, items: impl ParallelIterator<Item = T>) -> Self
+    where
+        T: Send,
+    {
+        let new = || Self::new(limit);
+        let parts = items.fold(new, |mut top, item| {
+            top.push(item);
+            top
+        });
+        parts.reduce(new, Self::merge)
     }
 
     /// Something that `limit` items are known to be greater than.

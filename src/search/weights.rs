@@ -9,7 +9,7 @@ pub struct Weights {
     pub window: f32,
     /// A cosine of 1. Good and poor matches differ by only about 0.4.
     pub cosine: f32,
-    /// The share of that which goes to having all of a query's facets and not just one.
+    /// As a share of that: for meeting each of a query's [`FACETS`], against meeting only one.
     pub balance: f32,
     /// The share of the message just before: a reply leans on it.
     pub previous: f32,
@@ -80,17 +80,20 @@ pub(super) const B: f32 = 0.4;
 
 /// Messages further apart than this are not one exchange.
 pub(super) const EXCHANGE: SignedDuration = SignedDuration::from_hours(3);
+
 /// So many neighbours on each side, each worth `fade` of the last.
 #[derive(Clone, Copy)]
-pub(super) struct Span {
+pub(super) struct Spread {
     pub messages: usize,
     pub fade: f32,
 }
-pub(super) const WINDOW: Span = Span { messages: 3, fade: 0.6 };
+
+/// The neighbours that lend a message their meaning.
+pub(super) const WINDOW: Spread = Spread { messages: 3, fade: 0.6 };
 /// A word is said once in an exchange and then taken as read, so it carries further than meaning.
-pub(super) const WORD_WINDOW: Span = Span { messages: 5, fade: 0.85 };
+pub(super) const WORD_WINDOW: Spread = Spread { messages: 5, fade: 0.85 };
 pub(super) const WORD_CARRY: f32 = 1.7;
-/// The words of a query whose meaning is looked for one by one.
+/// The most words of a query whose meanings, within it, are looked for one by one.
 pub(super) const FACETS: usize = 8;
 /// The cosine of a neighbour that neither supports a match nor speaks against it.
 pub(super) const NEUTRAL_COSINE: f32 = 0.2;

@@ -1,9 +1,11 @@
 //! Ranks by BM25, on a message's own words and on those of its window.
 
 use itertools::Itertools;
+use prefetch_index::prefetch_index;
 
 use super::exchange::carried;
 use super::intent::{Intent, Term};
+use super::postings::Postings;
 use super::scope::Scope;
 use super::top::Top;
 use super::weights::{B, FULL_VOTE, K1, SEEDS};
@@ -12,34 +14,8 @@ use crate::index::{Entry, Slot, SlotSet};
 use crate::sync::IndexView;
 use crate::text::query::Atom;
 
-/// How often a term is in each message that has it, and how telling it is.
-struct Occurrences {
-    counts: Vec<(Slot, u32)>,
-    idf: f32,
-}
-
-impl Occurrences {
-    fn of(atom: &Atom, index: &IndexView) -> Result<Self> {
-        let slots = index.timeline.entries().len();
-        let mut counts = Vec::new();
-        index.snapshot.keywords.each_posting(atom, |slot, count| {
-            if (slot as usize) < slots {
-                counts.push((slot, count));
-            }
-        })?;
-        // A prefix stands for several terms, and one message may have more than one of them.
-        if let Atom::Prefix(_) = atom {
-            counts.sort_unstable();
-            counts.dedup_by(|later, kept| {
-                later.0 == kept.0 && {
-                    kept.1 = later.1;
-                    true
-                }
-            });
-        }
-        Ok(Self { idf: idf(counts.len(), slots), counts })
-    }
-}
+/// Each match's entry is a cache miss, so this many are asked for ahead of their turn.
+const LOOK_AHEAD: usize = 24;
 
 fn idf(having: usize, all: usize) -> f32 {
     ((all as f32 - having as f32 + 0.5) / (having as f32 + 0.5)).ln_1p()
@@ -58,30 +34,33 @@ fn mean_words(index: &IndexView) -> f32 {
 /// Keyword mode: the best `limit` of `matches` by their own words, the newer first in a tie.
 pub(super) fn rank_matches(
     atoms: Vec<&Atom>,
+    postings: &mut Postings<'_>,
     matches: &SlotSet,
     scope: &Scope<'_>,
     limit: usize,
 ) -> Result<Vec<(Slot, f32)>> {
     let (entries, mean) = (scope.index.timeline.entries(), mean_words(scope.index));
-    let mut scores = Vec::new();
+    let mut parts = Vec::new();
     let atoms = atoms.into_iter().unique().collect_vec();
     for atom in &atoms {
-        let Occurrences { counts, idf } = Occurrences::of(atom, scope.index)?;
-        let matching = counts.into_iter().filter(|&(slot, _)| matches.contains(slot));
-        scores.extend(matching.map(|(slot, count)| {
-            (slot, idf * saturate(count as f32, f32::from(entries[slot as usize].words) / mean))
-        }));
+        let counts = postings.of(atom)?;
+        let idf = idf(counts.len(), entries.len());
+        let matching = counts.iter().filter(|&&(slot, _)| matches.contains(slot));
+        parts.extend(matching.map(|&(slot, count)| (slot, idf, count as f32)));
     }
     // A match on a sign-in code has no postings.
-    if atoms.len() > 1 || scores.len() != matches.count() {
-        scores.extend(matches.iter().map(|slot| (slot, 0.0)));
-        scores.sort_by_key(|&(slot, _)| slot);
+    if atoms.len() > 1 || parts.len() != matches.count() {
+        parts.extend(matches.iter().map(|slot| (slot, 0.0, 0.0)));
+        parts.sort_by_key(|&(slot, ..)| slot);
     }
-    let mut top = Top::new(limit);
-    for parts in scores.chunk_by(|a, b| a.0 == b.0) {
-        let (slot, score) = (parts[0].0, parts.iter().map(|part| part.1).sum::<f32>());
-        let item = (score, entries[slot as usize].position(), slot);
-        if top.would_keep(item) && scope.admits(slot) {
+    let (mut top, mut ahead) = (Top::new(limit), parts.iter().skip(LOOK_AHEAD));
+    for parts in parts.chunk_by(|a, b| a.0 == b.0) {
+        ahead.by_ref().take(parts.len()).for_each(|it| prefetch_index(entries, it.0 as usize));
+        let (slot, entry) = (parts[0].0, &entries[parts[0].0 as usize]);
+        let length = f32::from(entry.words) / mean;
+        let score: f32 = parts.iter().map(|&(_, idf, count)| idf * saturate(count, length)).sum();
+        let item = (score, entry.position(), slot);
+        if top.would_keep(item) && scope.admits_entry(slot, entry) {
             top.push(item);
         }
     }
@@ -128,7 +107,9 @@ impl WordLeg {
         let scale = 1.5 * (1.0 + weights.window) / leg.terms.iter().map(|it| it.worth).sum::<f32>();
         let (entries, most) = (scope.index.timeline.entries(), intent.boosts.most());
         let mut seeds = Top::<(f32, Position, Slot)>::new(SEEDS);
+        let mut ahead = any.iter().skip(LOOK_AHEAD);
         for slot in any.iter() {
+            ahead.next().into_iter().for_each(|slot| prefetch_index(entries, slot as usize));
             let entry = &entries[slot as usize];
             let score = scale * leg.own(leg.held(slot), entry);
             let is_hopeless = seeds.floor().is_some_and(|(floor, ..)| score + most < floor);

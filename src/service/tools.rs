@@ -38,10 +38,12 @@ pub struct Tool {
     run: Box<Run>,
 }
 
+const SEARCH: &str = "search_messages";
+
 fn table(settings: &Settings) -> Vec<Tool> {
     let mut tools = vec![
         Tool::new(
-            "search_messages",
+            SEARCH,
             "Search all of the user's Apple Messages history. In the default hybrid mode, pass the \
              question as asked (\"what did Ana say about the lease last March\"): names and dates in \
              it raise the messages that fit, and `read_as` says how they were read. Filters are \
@@ -190,6 +192,11 @@ impl Tool {
 }
 
 impl Service {
+    /// Whether a call of this tool is all but sure to take milliseconds.
+    pub fn is_instant(&self, tool: &str) -> bool {
+        tool == SEARCH && self.follower.was_settled()
+    }
+
     /// The tools whose gates are open, in a fixed order.
     pub fn tools(&self) -> &[Tool] {
         self.tools.get_or_init(|| table(&self.settings))

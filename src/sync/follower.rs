@@ -84,6 +84,12 @@ impl Follower {
         }
     }
 
+    /// Whether the index was whole when it was last viewed. It never waits.
+    pub fn was_settled(&self) -> bool {
+        let open = self.open.try_lock();
+        open.is_some_and(|open| open.as_ref().is_some_and(|(progress, _)| progress.is_settled()))
+    }
+
     /// Lets go of the files, and has the writer check them.
     pub fn report_damage(&self, error: &IndexError) {
         tracing::warn!("{error}");

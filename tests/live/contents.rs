@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use chatdex::embed::ModelChoice;
-use chatdex::index::{Entry, Folder, Probe, Slot, Snapshot};
+use chatdex::index::{Entry, Folder, Quantized, Slot, Snapshot};
 use chatdex::message::{Flags, RowId};
 use chatdex::sync::{Indexer, Pace, Sources, State};
 use chatdex::text::query::Atom;
@@ -91,9 +91,9 @@ pub fn assert_vectors_are_true(mac: &Mac) {
         assert_eq!(vectors.is_filled(slot), entry.meaning != 0, "slot {slot}");
         if entry.meaning != 0 {
             let message = store.read(|reader| reader.message(entry.rowid)).unwrap().unwrap();
-            let probe = Probe::new(&engine.embed(&[&message.meaning()]).unwrap()[0]);
+            let fresh = Quantized::new(&engine.embed(&[&message.meaning()]).unwrap()[0]);
             // Quantised vectors drift a little with the batch that they were made in.
-            let cosine = vectors.cosine(&probe, slot, entry).unwrap();
+            let cosine = vectors.get(slot, entry).unwrap().cosine(&fresh);
             assert!(cosine > 0.9, "{cosine} for {:?}", message.meaning());
         }
     }

@@ -1,7 +1,7 @@
 //! What hybrid search puts first.
 
 use chatdex::sample::{SampleCard, SampleChat};
-use chatdex::search::Mode;
+use chatdex::search::{Mode, Weights};
 use serde_json::{Value, json};
 
 use crate::support::evaluation::{self, TUNING};
@@ -211,6 +211,18 @@ fn copies_and_one_long_exchange_leave_room_for_the_rest() {
 }
 
 #[test]
+fn thousands_of_hidden_near_matches_take_no_place_on_the_shortlist() {
+    let mac = Mac::with_friends().with_model().set("EXCLUDE", BEN);
+    let (ana, ben) = (mac.chat(&[ANA]), mac.chat(&[BEN]));
+    mac.say(&ana, ANA, "got my tooth filled");
+    let hidden = mac
+        .store
+        .batch(|store| (0..4000).try_for_each(|_| store.add(&ben, from(BEN, "dentist")).map(drop)));
+    hidden.unwrap();
+    assert_eq!(mac.serve_indexed().search("semantic", "dentist"), ["got my tooth filled"]);
+}
+
+#[test]
 fn explain_shows_both_legs() {
     let mac = Mac::demo().with_model();
     let output = mac.run(&["search", "--explain", "-n", "1", "what did Kenji say about the bear"]);
@@ -229,4 +241,9 @@ fn the_evaluation_does_not_regress() {
     let questions = evaluation::questions(TUNING, &guids, &mut service);
     let score = evaluation::score(&service, Mode::Hybrid, &questions);
     assert!(score.hit >= 0.9 && score.reciprocal_rank >= 0.7, "{score:?}");
+
+    // A list this short leaves out most of so small a store, as the usual one does of a large one.
+    let weights = Weights { shortlist: 500, ..Weights::default() };
+    let agreement = evaluation::agreement_with_exact_scan(&mut service, weights, &questions);
+    assert!(agreement >= 0.97, "{agreement}");
 }

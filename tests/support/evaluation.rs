@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use chatdex::sample::{SampleStore, Script};
-use chatdex::search::Mode;
+use chatdex::search::{Mode, Weights};
 use chatdex::service::{Call, Caller, Goal, Paging, SearchMessages, Service, Settings};
 use clap::Parser;
 use serde::Deserialize;
@@ -72,7 +72,7 @@ pub fn questions(
     query
 }
 
-pub fn first_ten(service: &Service, mode: Mode, question: &Question) -> Vec<String> {
+fn first_ten(service: &Service, mode: Mode, question: &Question) -> Vec<String> {
     let paging = Paging { limit: Some(10), cursor: None };
     let request = SearchMessages {
         query: question.text.clone(),
@@ -82,6 +82,21 @@ pub fn first_ten(service: &Service, mode: Mode, question: &Question) -> Vec<Stri
     };
     let hits = service.search_messages(Call::by(&Caller::owner()), request).unwrap().messages;
     hits.into_iter().map(|hit| hit.message.body.reference).collect()
+}
+
+/// How much of an exact scan's first ten a semantic search with these weights finds.
+pub fn agreement_with_exact_scan(
+    service: &mut Service,
+    weights: Weights,
+    questions: &[Question],
+) -> f64 {
+    let [exact, fast] = [Weights { shortlist: usize::MAX, ..weights }, weights].map(|weights| {
+        service.weights = weights;
+        Vec::from_iter(questions.iter().map(|it| first_ten(service, Mode::Semantic, it)))
+    });
+    let pairs = fast.iter().zip(&exact);
+    let shared = pairs.map(|(fast, exact)| fast.iter().filter(|it| exact.contains(it)).count());
+    shared.sum::<usize>() as f64 / exact.concat().len() as f64
 }
 
 pub fn score_one(service: &Service, mode: Mode, question: &Question) -> Score {
