@@ -7,6 +7,7 @@ use std::sync::{Arc, LazyLock};
 
 use itertools::Itertools;
 use levenshtein_automata::{DFA, Distance, LevenshteinAutomatonBuilder, SINK_STATE};
+use rayon::prelude::*;
 use tantivy::columnar::ColumnValues;
 use tantivy::postings::{Postings, TermInfo};
 use tantivy::schema::{Field, IndexRecordOption};
@@ -257,20 +258,22 @@ impl Keywords {
         ];
         let automaton = BUILDERS[edits - 1].build_dfa(word);
         let initial = &word[..word.ceil_char_boundary(1)];
-        let mut found = HashMap::new();
-        for marker in [String::new(), AS_WRITTEN.into()] {
-            let start = [&marker, initial].concat();
-            let end = [start.as_bytes(), &[0xFF]].concat();
-            for segment in &self.segments {
+        let starts = [initial.to_owned(), format!("{AS_WRITTEN}{initial}")];
+        let in_segment = |segment: &Arc<Segment>| {
+            let mut found = Vec::new();
+            for start in &starts {
+                let end = [start.as_bytes(), &[0xFF]].concat();
                 let search = segment.words.terms().search(Similar(&automaton));
-                let mut stream = search.ge(&start).lt(&end).into_stream()?;
+                let mut stream = search.ge(start).lt(end).into_stream()?;
                 while let Some((term, info)) = stream.next() {
-                    let word = String::from_utf8_lossy(&term[marker.len()..]).into_owned();
-                    *found.entry(word).or_default() += info.doc_freq;
+                    let word = String::from_utf8_lossy(&term[start.len() - initial.len()..]);
+                    found.push((word.into_owned(), info.doc_freq));
                 }
             }
-        }
-        Ok(found)
+            Ok(found)
+        };
+        let found: io::Result<Vec<_>> = self.segments.par_iter().map(in_segment).collect();
+        Ok(found?.into_iter().flatten().into_grouping_map().sum())
     }
 
     /// Every term in the files, those of deleted messages too.

@@ -12,14 +12,23 @@ use crate::text::cues::Cues;
 
 /// Past this many decay lengths a date counts for nothing.
 const DATE_REACH: f32 = 6.0;
+/// In nanoseconds.
+const DAY: f32 = 86_400e9;
 
 pub(super) struct Boosts {
     weights: Weights,
     senders: FxHashMap<HandleId, f32>,
     places: Vec<Place>,
-    periods: Vec<(Span, f32)>,
+    periods: Vec<Period>,
     pub asked: Cues,
     lengths: [f32; FULL_LENGTH as usize + 1],
+}
+
+struct Period {
+    span: Span,
+    /// Outside this it counts for nothing, which is quick to tell.
+    reach: Span,
+    strength: f32,
 }
 
 /// Where a named chat or person is: in some chats, and in the messages that name them.
@@ -79,7 +88,12 @@ impl Boosts {
     }
 
     pub fn favour_periods(&mut self, periods: impl Iterator<Item = Span>, strength: f32) {
-        self.periods.extend(periods.map(|period| (period, strength)));
+        let shift = |time: Time, days: f32| Time(time.0.saturating_add((days * DAY) as i64));
+        self.periods.extend(periods.map(|span| {
+            let start = shift(span.start, -DATE_REACH * DATE_DECAY_BEFORE);
+            let end = shift(span.end, DATE_REACH * DATE_DECAY_AFTER);
+            Period { span, reach: Span { start, end }, strength }
+        }));
     }
 
     /// The most that [`Boosts::named`] can give.
@@ -103,7 +117,7 @@ impl Boosts {
     }
 
     /// The part of [`Boosts::of`] that comes from what the query named.
-    #[inline]
+    #[inline(always)]
     pub fn named(&self, slot: Slot, entry: &Entry) -> Boost {
         let is_there =
             |place: &&Place| place.chats.contains(&entry.chats[0]) || place.mentions.contains(slot);
@@ -141,13 +155,12 @@ impl Boosts {
     /// 1 within a named period, and less with each day outside it.
     #[inline]
     fn nearness(&self, time: Time) -> f32 {
-        let days = |later: Time, earlier: Time| later.0.saturating_sub(earlier.0) as f32 / 86_400e9;
-        let nearness = self.periods.iter().map(|(period, strength)| {
-            let early = days(period.start, time) / DATE_DECAY_BEFORE;
-            match early.max(days(time, period.end) / DATE_DECAY_AFTER) {
-                DATE_REACH.. => 0.0,
-                distance => strength * (-distance.max(0.0)).exp(),
-            }
+        let days = |later: Time, earlier: Time| later.0.saturating_sub(earlier.0) as f32 / DAY;
+        let near = self.periods.iter().filter(|period| period.reach.contains(time));
+        let nearness = near.map(|Period { span, strength, .. }| {
+            let early = days(span.start, time) / DATE_DECAY_BEFORE;
+            let late = days(time, span.end) / DATE_DECAY_AFTER;
+            strength * (-early.max(late).max(0.0)).exp()
         });
         nearness.fold(0.0, f32::max)
     }

@@ -47,8 +47,10 @@ impl Shortlist<'_> {
         let runs = (RUN..=slots).step_by(stride).map(|end| end - RUN..end);
         let mut best = Top::new(SAMPLED);
         for (slot, distance) in self.vectors.sample(&self.probe, runs) {
-            if best.would_keep(self.estimate(distance) + self.boosts.most()) {
-                self.score(slot, distance).into_iter().for_each(|score| best.push(score));
+            if best.would_keep(self.estimate(distance) + self.boosts.most())
+                && self.is_eligible(slot)
+            {
+                best.push(self.score(slot, distance));
             }
         }
         best.into_sorted().get(SAMPLED - 1).copied().unwrap_or(f32::MIN)
@@ -57,6 +59,7 @@ impl Shortlist<'_> {
     fn contenders(&self, slots: Range<usize>, least: f32) -> Vec<Slot> {
         let Self { probe, vectors, boosts, scope, weights } = self;
         let farthest = probe.distance((least - boosts.most()) / weights.cosine);
+        let is_boosted = boosts.most() > 0.0;
         let blocks = scope.index.timeline.entries()[slots.clone()].chunks(BLOCK);
         let (mut near, mut distances) = (Vec::new(), [0; BLOCK]);
         for (first, block) in (slots.start as Slot..).step_by(BLOCK).zip(blocks) {
@@ -67,24 +70,33 @@ impl Shortlist<'_> {
             }
             let distances = vectors.distances(probe, first, &mut distances[..block.len()]);
             for at in within(distances, farthest) {
-                prefetch_index(block, at);
-                near.push((first + at as Slot, distances[at]));
+                let (slot, distance) = (first + at as Slot, distances[at]);
+                // A boost could lift almost any message, so then all entries stream past anyway.
+                if !is_boosted || self.score(slot, distance) >= least {
+                    prefetch_index(block, at);
+                    near.push(slot);
+                }
             }
         }
-        let good = near.into_iter().filter(|&(slot, it)| self.score(slot, it) >= Some(least));
-        good.map(|(slot, _)| slot).inspect(|&slot| vectors.prefetch(slot)).collect()
+        near.retain(|&slot| self.is_eligible(slot));
+        near.iter().for_each(|&slot| vectors.prefetch(slot));
+        near
     }
 
     fn estimate(&self, distance: u16) -> f32 {
         self.weights.cosine * self.probe.estimate(distance)
     }
 
-    #[inline]
-    fn score(&self, slot: Slot, distance: u16) -> Option<f32> {
+    #[inline(always)]
+    fn score(&self, slot: Slot, distance: u16) -> f32 {
         let entry = self.scope.index.timeline.entry(slot);
-        // A slot without a vector has no bits set, which looks like any unrelated one.
-        (self.scope.admits_entry(slot, entry) && self.vectors.is_filled(slot))
-            .then(|| self.estimate(distance) + self.boosts.named(slot, entry).total())
+        self.estimate(distance) + self.boosts.named(slot, entry).total()
+    }
+
+    /// A slot without a vector has no bits set, which looks like any unrelated one.
+    #[inline]
+    fn is_eligible(&self, slot: Slot) -> bool {
+        self.scope.admits(slot) && self.vectors.is_filled(slot)
     }
 }
 
