@@ -7,6 +7,7 @@ use fastembed::{
     EmbeddingModel, InitOptionsUserDefined, ModelInfo, TextEmbedding, TokenizerFiles,
     UserDefinedEmbeddingModel,
 };
+use itertools::Itertools;
 use ort::environment::Environment;
 use parking_lot::{Mutex, MutexGuard};
 use tokenizers::Tokenizer;
@@ -118,7 +119,7 @@ impl Engine for Catalogue {
 
     fn embed_query(&self, query: &str, _: &[Range<usize>]) -> Result<Embedded, ModelError> {
         // Some tokenizers make a token of each extra space.
-        let query = query.split_whitespace().collect::<Vec<_>>().join(" ");
+        let query = query.split_whitespace().join(" ");
         let whole = self.run(&[&[self.prefixes.0, &query].concat()])?.remove(0);
         Ok(Embedded { whole, parts: Vec::new() })
     }

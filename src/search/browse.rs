@@ -57,9 +57,7 @@ pub fn page(
             let slots = slots.iter().map(|slot| (slot as usize, &entries[slot as usize]));
             slots.fold(Top::new(limit), offer)
         }
-        None => (entries.par_iter().enumerate().with_min_len(SLOTS_PER_TASK))
-            .fold(|| Top::new(limit), offer)
-            .reduce(|| Top::new(limit), Top::merge),
+        None => Top::of(limit, entries.par_iter().enumerate().with_min_len(SLOTS_PER_TASK), offer),
     };
     top.into_sorted().into_iter().map(|(_, slot)| slot).collect()
 }

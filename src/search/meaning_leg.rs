@@ -38,13 +38,16 @@ impl<'a> MeaningLeg<'a> {
     ) -> Self {
         let (entries, query) = (scope.index.timeline.entries(), Quantized::new(whole));
         let shortlist = Shortlist { probe: Probe::new(whole), vectors, boosts, scope, weights };
-        let score = |slot: Slot| {
+        let offer = |mut seeds: Top<_>, slot: Slot| {
             let entry = &entries[slot as usize];
-            let boost = boosts.named(slot, entry).total() + boosts.length(entry.words);
-            let cosine = vectors.get(slot, entry)?.cosine(&query);
-            Some((weights.cosine * cosine + boost, entry.position(), slot))
+            if let Some(vector) = vectors.get(slot, entry) {
+                let boost = boosts.named(slot, entry).total() + boosts.length(entry.words);
+                let score = weights.cosine * vector.cosine(&query) + boost;
+                seeds.push((score, entry.position(), slot));
+            }
+            seeds
         };
-        let seeds = Top::of(SEEDS, shortlist.batches().flatten_iter().filter_map(score));
+        let seeds = Top::of(SEEDS, shortlist.batches().flatten_iter(), offer);
         Self {
             vectors,
             query,

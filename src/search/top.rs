@@ -15,16 +15,17 @@ impl<T: PartialOrd + Copy> Top<T> {
         Self { limit: limit.max(1), items: Vec::new(), floor: None }
     }
 
-    pub fn of(limit: usize, items: impl ParallelIterator<Item = T>) -> Self
+    /// Has `offer` push what it likes of each item, on every core.
+    pub fn of<Item>(
+        limit: usize,
+        items: impl ParallelIterator<Item = Item>,
+        offer: impl Fn(Self, Item) -> Self + Send + Sync,
+    ) -> Self
     where
         T: Send,
     {
         let new = || Self::new(limit);
-        let parts = items.fold(new, |mut top, item| {
-            top.push(item);
-            top
-        });
-        parts.reduce(new, Self::merge)
+        items.fold(new, offer).reduce(new, Self::merge)
     }
 
     /// Something that `limit` items are known to be greater than.
@@ -55,7 +56,7 @@ impl<T: PartialOrd + Copy> Top<T> {
         }
     }
 
-    pub fn merge(mut self, other: Self) -> Self {
+    fn merge(mut self, other: Self) -> Self {
         other.items.into_iter().for_each(|item| self.push(item));
         self
     }

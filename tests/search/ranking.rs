@@ -215,10 +215,8 @@ fn thousands_of_hidden_near_matches_take_no_place_on_the_shortlist() {
     let mac = Mac::with_friends().with_model().set("EXCLUDE", BEN);
     let (ana, ben) = (mac.chat(&[ANA]), mac.chat(&[BEN]));
     mac.say(&ana, ANA, "got my tooth filled");
-    let hidden = mac
-        .store
-        .batch(|store| (0..4000).try_for_each(|_| store.add(&ben, from(BEN, "dentist")).map(drop)));
-    hidden.unwrap();
+    let say = |_| mac.store.say(&ben, Some(BEN), "dentist").map(drop);
+    mac.store.batch(|_| (0..4000).try_for_each(say)).unwrap();
     assert_eq!(mac.serve_indexed().search("semantic", "dentist"), ["got my tooth filled"]);
 }
 
