@@ -2,7 +2,7 @@
 
 use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedBMatrix, QuantParams};
 use rten_simd::SimdOp;
-use rten_tensor::Matrix;
+use rten_tensor::{Matrix, MatrixLayout};
 use rten_vecmath::{MinMax, Normalize, NormalizeOptions, Softmax, Sum, SumSquareSub};
 
 use super::DIMENSIONS;
@@ -11,11 +11,15 @@ use super::weights::Weights;
 const HEAD: usize = 32;
 const EPSILON: f32 = 1e-12;
 
-/// The kernels for this processor, and buffers that every layer reuses.
+thread_local! {
+    // Picking a kernel asks the processor what it can do, which is slow, and they are not `Send`.
+    static INTEGERS: GemmExecutor<u8, i8, i32> = GemmExecutor::default();
+    static FLOATS: GemmExecutor = GemmExecutor::default();
+}
+
+/// Buffers that every layer reuses.
 #[derive(Default)]
 pub(super) struct Workspace {
-    integers: GemmExecutor<u8, i8, i32>,
-    floats: GemmExecutor,
     bytes: Vec<u8>,
     steps: Vec<f32>,
     zero_points: Vec<u8>,
@@ -78,7 +82,7 @@ pub(super) struct Linear {
 
 impl Linear {
     /// Sets the matrices of `modules` side by side, so that one pass serves them all.
-    pub fn load(weights: &mut Weights, modules: &[String], workspace: &Workspace) -> Self {
+    pub fn load(weights: &mut Weights, modules: &[String]) -> Self {
         let (mut parts, mut steps, mut biases) = (Vec::new(), Vec::new(), Vec::new());
         for module in modules {
             let name = weights.matrix_name(module);
@@ -92,7 +96,7 @@ impl Linear {
             (0..inputs).flat_map(|row| parts.iter().map(move |part| &part[row * width..][..width]));
         let joined = rows.collect::<Vec<_>>().concat();
         let matrix = Matrix::from_data([inputs, biases.len()], bytemuck::cast_slice(&joined));
-        Self { matrix: workspace.integers.prepack_b(matrix), steps, biases }
+        Self { matrix: INTEGERS.with(|it| it.prepack_b(matrix)), steps, biases }
     }
 
     pub fn outputs(&self) -> usize {
@@ -108,7 +112,7 @@ impl Linear {
         residual: bool,
         mut finish: impl FnMut(&mut [f32]),
     ) {
-        let Workspace { integers, bytes, steps, zero_points, sums, .. } = workspace;
+        let Workspace { bytes, steps, zero_points, sums, .. } = workspace;
         sums.resize(sums.len().max(output.len()), 0);
         let input = GemmInputA::Unpacked(Matrix::from_data(
             [steps.len(), self.matrix.rows()],
@@ -118,9 +122,8 @@ impl Linear {
             a_quant: Some(QuantParams { zero_point: zero_points }),
             ..GemmOptions::default()
         };
-        integers
-            .gemm(&mut sums[..output.len()], input, GemmInputB::Packed(&self.matrix), options)
-            .expect("the shapes agree");
+        let (sums, matrix) = (&mut sums[..output.len()], GemmInputB::Packed(&self.matrix));
+        INTEGERS.with(|it| it.gemm(sums, input, matrix, options)).expect("the shapes agree");
         let rows = output.chunks_exact_mut(self.outputs()).zip(sums.chunks_exact(self.outputs()));
         for ((row, sums), &step) in rows.zip(&*steps) {
             rescale(sums, step, self, f32::from(residual), row);
@@ -164,26 +167,28 @@ impl Workspace {
         }
     }
 
-    /// Self-attention within one text. Each row of `input` is a query, a key and a value.
-    pub fn attend(&mut self, input: &[f32], output: &mut [f32]) {
-        let tokens = output.len() / DIMENSIONS;
-        self.scores.resize(tokens * tokens, 0.0);
-        self.mixed.resize(tokens * HEAD, 0.0);
-        let input = Matrix::from_data([tokens, 3 * DIMENSIONS], input);
+    /// Self-attention within one text. Each row of `text` is a query, a key and a value, and
+    /// `askers` are some of those rows.
+    pub fn attend(&mut self, askers: &[f32], text: &[f32], output: &mut [f32]) {
+        let [askers, text] = [askers, text]
+            .map(|rows| Matrix::from_data([rows.len() / (3 * DIMENSIONS), 3 * DIMENSIONS], rows));
+        let tokens = text.rows();
+        self.scores.resize(askers.rows() * tokens, 0.0);
+        self.mixed.resize(askers.rows() * HEAD, 0.0);
         let multiply = |a: Matrix<'_>, b: Matrix<'_>, alpha, product: &mut [f32]| {
             let options = GemmOptions { alpha, ..GemmOptions::default() };
             let (a, b) = (GemmInputA::Unpacked(a), GemmInputB::Unpacked(b));
-            self.floats.gemm(product, a, b, options).expect("the shapes agree");
+            FLOATS.with(|it| it.gemm(product, a, b, options)).expect("the shapes agree");
         };
         for head in (0..DIMENSIONS).step_by(HEAD) {
-            let [queries, keys, values] = [0, 1, 2]
-                .map(|part| part * DIMENSIONS + head)
-                .map(|at| input.slice((.., at..at + HEAD)));
+            let [queries, keys, values] =
+                [(&askers, 0), (&text, DIMENSIONS), (&text, 2 * DIMENSIONS)]
+                    .map(|(rows, at)| rows.slice((.., at + head..at + head + HEAD)));
             multiply(queries, keys.transposed(), (HEAD as f32).sqrt().recip(), &mut self.scores);
             for row in self.scores.chunks_exact_mut(tokens) {
                 Softmax::new_mut(row).dispatch();
             }
-            let shares = Matrix::from_data([tokens, tokens], &self.scores[..]);
+            let shares = Matrix::from_data([askers.rows(), tokens], &self.scores[..]);
             multiply(shares, values, 1.0, &mut self.mixed);
             for (row, mixed) in
                 output.chunks_exact_mut(DIMENSIONS).zip(self.mixed.chunks_exact(HEAD))

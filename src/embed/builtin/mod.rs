@@ -90,7 +90,8 @@ impl Engine for Builtin {
 
     fn embed_query(&self, query: &str, parts: &[Range<usize>]) -> Result<Embedded, ModelError> {
         let tokens = self.tokenizer.encode(opening(query), true).map_err(ModelError::inference)?;
-        let states = self.encoder.states(&[tokens.get_ids()], &mut Workspace::default());
+        let halves: &mut [Workspace; 2] = &mut Default::default();
+        let states = self.encoder.states(&[tokens.get_ids()], halves);
         let pool_part = |part: &Range<usize>| {
             let is_within = |&(start, end): &(usize, usize)| start < end && part.contains(&start);
             let (first, last) =
