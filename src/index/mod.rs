@@ -14,6 +14,7 @@ mod order;
 mod records;
 #[path = "../../index-schema/mod.rs"]
 mod schema;
+mod signs;
 mod slots;
 mod timeline;
 mod tokenizers;
@@ -24,9 +25,10 @@ pub use generation::{Change, Generation, Snapshot};
 pub use keyword::Keywords;
 pub use ledger::{Ledger, Tally};
 pub use schema::{Entry, FORMAT_VERSION, Slot};
+pub use signs::Probe;
 pub use slots::SlotSet;
 pub use timeline::Timeline;
-pub use vectors::{Probe, Quantized, VectorSpace, Vectors};
+pub use vectors::{Quantized, VectorSpace, Vectors};
 
 use std::io;
 

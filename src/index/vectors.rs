@@ -5,15 +5,14 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use numkong::Dot;
-use prefetch_index::prefetch_index;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::records::RecordFile;
 use super::schema::VectorHeader;
+use super::signs::{Probe, bits, prefetch_lines};
 use super::{Entry, Slot};
 
-const CACHE_LINE: usize = 64;
 const HEADER: usize = size_of::<VectorHeader>();
 
 /// Which model a generation's vectors are from.
@@ -63,45 +62,6 @@ impl Quantized<&[i8]> {
     }
 }
 
-/// A query, in the form that meets the sign bits.
-pub struct Probe {
-    /// For each word: the signs, the dimensions that count, and those that count double.
-    planes: Vec<[u64; 3]>,
-    /// The distance of an unrelated message, and the cosine that one step nearer stands for.
-    unrelated: f32,
-    step: f32,
-}
-
-impl Probe {
-    pub fn new(query: &[f32]) -> Self {
-        // A dimension matters as much as the query leans on it: here 0, 1 or 2 times.
-        let typical = (query.len() as f32).sqrt().recip();
-        let plane = |test: &dyn Fn(f32) -> bool| bits(query.iter().map(|&x| test(x)), query.len());
-        let [signs, once, twice] = [
-            plane(&|x| x > 0.0),
-            plane(&|x| x.abs() > 0.4 * typical),
-            plane(&|x| x.abs() > 1.25 * typical),
-        ];
-        let weight: u32 = once.iter().chain(&twice).map(|word| word.count_ones()).sum();
-        Self {
-            planes: itertools::izip!(signs, once, twice).map(Into::into).collect(),
-            unrelated: weight as f32 / 2.0,
-            step: 2.0 * typical * typical,
-        }
-    }
-
-    /// Roughly the cosine that a distance from [`Vectors::distances`] stands for.
-    #[inline]
-    pub fn estimate(&self, distance: u16) -> f32 {
-        (self.unrelated - f32::from(distance)) * self.step
-    }
-
-    /// The greatest distance that stands for at least `cosine`.
-    pub fn distance(&self, cosine: f32) -> u16 {
-        (self.unrelated - cosine / self.step).ceil() as u16
-    }
-}
-
 impl Vectors {
     pub(super) fn open(
         folder: &Path,
@@ -126,9 +86,14 @@ impl Vectors {
     }
 
     #[inline]
-    fn record(&self, slot: Slot) -> Option<(VectorHeader, &[u8])> {
+    fn record_bytes(&self, slot: Slot) -> Option<&[u8]> {
         let start = slot as usize * self.record_size();
-        let record = self.records.bytes().get(start..start + self.record_size())?;
+        self.records.bytes().get(start..start + self.record_size())
+    }
+
+    #[inline]
+    fn record(&self, slot: Slot) -> Option<(VectorHeader, &[u8])> {
+        let record = self.record_bytes(slot)?;
         Some((bytemuck::pod_read_unaligned(&record[..HEADER]), &record[HEADER..]))
     }
 
@@ -153,10 +118,7 @@ impl Vectors {
     /// Starts loading what [`Vectors::get`] will read.
     #[inline]
     pub fn prefetch(&self, slot: Slot) {
-        let start = slot as usize * self.record_size();
-        for at in (start..start + self.record_size()).step_by(CACHE_LINE) {
-            prefetch_index(self.records.bytes(), at);
-        }
+        self.record_bytes(slot).into_iter().for_each(|record| prefetch_lines(record, 0));
     }
 
     /// `None` while the message has no vector for its present text.
@@ -174,7 +136,7 @@ impl Vectors {
         let signs = self.signs.records::<u64>().get(first as usize * self.words..);
         let signs = signs.unwrap_or_default();
         let count = out.len().min(signs.len() / self.words);
-        weighted_hamming(&probe.planes, signs, &mut out[..count]);
+        probe.measure(signs, &mut out[..count]);
         &out[..count]
     }
 
@@ -187,9 +149,9 @@ impl Vectors {
         let all = self.signs.records::<u64>();
         let signs =
             runs.clone().map_while(|run| all.get(run.start * self.words..run.end * self.words));
-        let signs = signs.collect::<Vec<_>>().concat();
+        let signs = signs.inspect(|run| prefetch_lines(run, 0)).collect::<Vec<_>>().concat();
         let mut distances = vec![0; signs.len() / self.words];
-        weighted_hamming(&probe.planes, &signs, &mut distances);
+        probe.measure(&signs, &mut distances);
         runs.flatten().map(|slot| slot as Slot).zip(distances)
     }
 
@@ -240,36 +202,4 @@ impl Vectors {
 fn checksum(header: &VectorHeader, components: &[u8], signs: &[u8]) -> u32 {
     let seed = header.meaning ^ u64::from(header.scale.to_bits()) ^ xxh3_64(signs);
     xxh3_64_with_seed(components, seed) as u32
-}
-
-fn bits(values: impl Iterator<Item = bool>, count: usize) -> Vec<u64> {
-    let mut words = vec![0; count.div_ceil(64)];
-    for (index, value) in values.enumerate() {
-        words[index / 64] |= u64::from(value) << (index % 64);
-    }
-    words
-}
-
-/// Compiled once for each of these processors, and chosen at run time.
-#[multiversion::multiversion(targets("x86_64+avx512f+avx512vl+avx512vpopcntdq", "x86_64+popcnt"))]
-fn weighted_hamming(planes: &[[u64; 3]], signs: &[u64], out: &mut [u16]) {
-    #[inline(always)]
-    fn distance(record: &[u64], planes: &[[u64; 3]]) -> u16 {
-        let words = record.iter().zip(planes).map(|(word, [signs, once, twice])| {
-            let differing = word ^ signs;
-            (differing & once).count_ones() + (differing & twice).count_ones()
-        });
-        words.sum::<u32>() as u16
-    }
-    // Given the built-in model's length, the compiler takes many records at once, which is
-    // several times as fast.
-    if let Ok(planes) = <[_; 6]>::try_from(planes) {
-        for (record, out) in signs.as_chunks::<6>().0.iter().zip(out) {
-            *out = distance(record, &planes);
-        }
-    } else {
-        for (record, out) in signs.chunks_exact(planes.len()).zip(out) {
-            *out = distance(record, planes);
-        }
-    }
 }

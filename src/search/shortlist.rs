@@ -21,6 +21,7 @@ const BATCHES_PER_TASK: usize = 2;
 const SAMPLED: usize = 40;
 /// Neighbours are sampled together, which saves cache misses, but few, since they are alike.
 const RUN: usize = 6;
+const RUNS_PER_TASK: usize = 600;
 
 pub(super) struct Shortlist<'a> {
     pub probe: Probe,
@@ -44,16 +45,33 @@ impl Shortlist<'_> {
         // The tail of near misses grows far more slowly than the store.
         let wanted = self.weights.shortlist as f32 * (slots as f32 / 1e5).max(1.0).powf(0.2);
         let stride = (wanted as usize / SAMPLED).max(1).saturating_mul(RUN);
-        let runs = (RUN..=slots).step_by(stride).map(|end| end - RUN..end);
-        let mut best = Top::new(SAMPLED);
-        for (slot, distance) in self.vectors.sample(&self.probe, runs) {
+        let ends = (RUN..=slots).step_by(stride).collect_vec();
+        let best = Top::of(SAMPLED, ends.par_chunks(RUNS_PER_TASK), |best, ends| {
+            self.offer_sample(best, ends.iter().map(|&end| end - RUN..end))
+        });
+        best.into_sorted().get(SAMPLED - 1).copied().unwrap_or(f32::MIN)
+    }
+
+    fn offer_sample(
+        &self,
+        mut best: Top<f32>,
+        runs: impl Iterator<Item = Range<usize>> + Clone,
+    ) -> Top<f32> {
+        let mut sample = self.vectors.sample(&self.probe, runs).collect_vec();
+        // With the nearest first, few of the rest are worth their entry's cache miss.
+        if sample.len() > 2 * SAMPLED {
+            let (nearest, ..) = sample.select_nth_unstable_by_key(2 * SAMPLED, |it| it.1);
+            let entries = self.scope.index.timeline.entries();
+            nearest.iter().for_each(|it| prefetch_index(entries, it.0 as usize));
+        }
+        for (slot, distance) in sample {
             if best.would_keep(self.estimate(distance) + self.boosts.most())
                 && self.is_eligible(slot)
             {
                 best.push(self.score(slot, distance));
             }
         }
-        best.into_sorted().get(SAMPLED - 1).copied().unwrap_or(f32::MIN)
+        best
     }
 
     fn contenders(&self, slots: Range<usize>, least: f32) -> Vec<Slot> {
@@ -104,8 +122,8 @@ impl Shortlist<'_> {
 fn within(distances: &[u16], farthest: u16) -> impl Iterator<Item = usize> {
     const LANES: usize = 32;
     let runs = (0..).step_by(LANES).zip(distances.chunks(LANES));
-    let runs = runs
-        .filter(move |(_, run)| run.iter().fold(u16::MAX, |least, &it| least.min(it)) <= farthest);
+    let runs =
+        runs.filter(move |(_, run)| run.iter().fold(false, |any, &it| any | (it <= farthest)));
     runs.flat_map(move |(start, run)| {
         run.iter().positions(move |&it| it <= farthest).map(move |at| start + at)
     })
