@@ -54,7 +54,10 @@ impl CacheDirectory {
         let mut mapped = self.mapped.lock();
         mapped.retain(|(_, map)| map.strong_count() > 0);
         // Each search asks, and walking the whole path for each file would be most of that.
-        let Ok(folder) = File::open(&self.root) else { return Ok(()) };
+        let folder = match File::open(&self.root) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
+            folder => folder?,
+        };
         let was_cut = mapped.iter().any(|(name, map)| {
             let lengths = statat(&folder, name, AtFlags::empty()).ok().zip(map.upgrade());
             lengths.is_some_and(|(file, map)| (file.st_size as usize) < map.len())

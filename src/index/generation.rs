@@ -248,7 +248,7 @@ impl Snapshot {
 
     /// Catches up with the writer, and fails if the files no longer hold `slots` slots.
     pub fn refresh(&mut self, slots: usize, has_new_terms: bool) -> Result<()> {
-        self.keywords.check()?;
+        self.keywords.distrust();
         if has_new_terms {
             self.keywords.reload()?;
         }

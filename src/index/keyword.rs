@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::io;
 use std::path::Path;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use itertools::Itertools;
 use levenshtein_automata::{DFA, Distance, LevenshteinAutomatonBuilder, SINK_STATE};
@@ -35,6 +35,7 @@ pub struct Keywords {
     directory: CacheDirectory,
     index: Index,
     segments: Vec<Arc<Segment>>,
+    is_checked: OnceLock<()>,
 }
 
 struct Segment {
@@ -142,8 +143,9 @@ fn with_prefix(field: &InvertedIndexReader, prefix: &str) -> io::Result<Vec<Term
 impl Keywords {
     pub(super) fn open(folder: &Path) -> Result<Self> {
         let directory = CacheDirectory::new(folder);
+        let index = Index::open(directory.clone())?;
         let mut keywords =
-            Self { index: Index::open(directory.clone())?, directory, segments: Vec::new() };
+            Self { index, directory, segments: Vec::new(), is_checked: OnceLock::new() };
         keywords.reload()?;
         Ok(keywords)
     }
@@ -169,13 +171,23 @@ impl Keywords {
         Ok(())
     }
 
-    pub(super) fn check(&self) -> io::Result<()> {
-        self.directory.check()
+    /// Has the files checked again before they are next read.
+    pub(super) fn distrust(&mut self) {
+        self.is_checked.take();
+    }
+
+    /// The check costs a system call for each file, so a call that reads no terms is spared it.
+    fn segments(&self) -> io::Result<&[Arc<Segment>]> {
+        if self.is_checked.get().is_none() {
+            self.directory.check()?;
+            self.is_checked.get_or_init(|| ());
+        }
+        Ok(&self.segments)
     }
 
     /// The slot and fingerprint of every live document.
     pub(super) fn each_document(&self, mut visit: impl FnMut(Slot, u32)) -> Result<()> {
-        for segment in &self.segments {
+        for segment in self.segments()? {
             let fingerprints = segment.reader.fast_fields().u64("fingerprint")?;
             let fingerprints = fingerprints.first_or_default_col(0);
             for doc in 0..segment.reader.max_doc() {
@@ -190,7 +202,7 @@ impl Keywords {
     /// How many messages that are not deleted, and that `counts`, match `atom`, up to `most`.
     pub fn count(&self, atom: &Atom, most: usize, counts: impl Fn(Slot) -> bool) -> Result<usize> {
         let mut count = 0;
-        for segment in &self.segments {
+        for segment in self.segments()? {
             for term in segment.terms(atom)? {
                 let mut list =
                     segment.words.read_postings_from_terminfo(&term, IndexRecordOption::Basic)?;
@@ -208,7 +220,7 @@ impl Keywords {
 
     /// Calls `visit` with each slot that `atom` matches and how often; once for each term.
     pub fn each_posting(&self, atom: &Atom, mut visit: impl FnMut(Slot, u32)) -> Result<()> {
-        for segment in &self.segments {
+        for segment in self.segments()? {
             for term in segment.terms(atom)? {
                 segment.each_posting(&segment.words, &term, &mut visit)?;
             }
@@ -224,7 +236,7 @@ impl Keywords {
         mut visit: impl FnMut(Slot, &[u32]),
     ) -> Result<()> {
         let mut positions = Vec::new();
-        for segment in &self.segments {
+        for segment in self.segments()? {
             for term in segment.terms(atom)? {
                 let option = IndexRecordOption::WithFreqsAndPositions;
                 let mut list = segment.words.read_postings_from_terminfo(&term, option)?;
@@ -243,7 +255,7 @@ impl Keywords {
     /// Every slot whose folded text holds `needle`, and a few whose text does not.
     pub fn substring_candidates(&self, needle: &str) -> Result<SlotSet> {
         let mut found = SlotSet::default();
-        for segment in &self.segments {
+        for segment in self.segments()? {
             segment.add_substring_candidates(needle.as_bytes(), &mut found)?;
         }
         Ok(found)
@@ -272,14 +284,14 @@ impl Keywords {
             }
             Ok(found)
         };
-        let found: io::Result<Vec<_>> = self.segments.par_iter().map(in_segment).collect();
+        let found: io::Result<Vec<_>> = self.segments()?.par_iter().map(in_segment).collect();
         Ok(found?.into_iter().flatten().into_grouping_map().sum())
     }
 
     /// Every term in the files, those of deleted messages too.
     pub fn dictionary(&self) -> Result<Vec<String>> {
         let mut terms = Vec::new();
-        for field in self.segments.iter().flat_map(|it| [&it.words, &it.trigrams]) {
+        for field in self.segments()?.iter().flat_map(|it| [&it.words, &it.trigrams]) {
             let mut stream = field.terms().stream()?;
             while let Some((term, _)) = stream.next() {
                 terms.push(String::from_utf8_lossy(term).into_owned());

@@ -79,7 +79,7 @@ impl Service {
         caller: &Caller,
         read: impl Fn(&Session<'_>) -> Result<T>,
     ) -> Result<T> {
-        let mut is_repeat = false;
+        let (mut is_repeat, mut met_damage) = (false, false);
         loop {
             let people = self.people()?;
             people.privacy.check()?;
@@ -99,6 +99,10 @@ impl Service {
             let result = read(&session);
             if let Err(Error::Index(error)) = &result {
                 self.follower.report_damage(error);
+                // Files that no longer open are done without.
+                if !std::mem::replace(&mut met_damage, true) {
+                    continue;
+                }
             }
             // Chats pour in while iCloud downloads, and a name alone is not worth chasing.
             let is_enough = is_repeat && !session.privacy.is_active();

@@ -5,6 +5,7 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use chatdex::index::Entry;
+use itertools::Itertools;
 
 use crate::contents::{Contents, assert_equals_fresh, assert_vectors_are_true};
 use crate::rig::{files, mac_with_chat};
@@ -150,6 +151,28 @@ fn a_running_server_notices_and_repairs_it_unasked() {
         client.comes_to_find("pier", &TEXTS[2..]);
         assert!(client.hang_up().success());
     });
+}
+
+/// Reading a map past its file's end would kill the process. Only large files are mapped.
+#[test]
+fn a_search_just_after_mapped_terms_are_cut_is_answered() {
+    let (mac, chat) = mac_with_chat();
+    let mut rng = fastrand::Rng::with_seed(1);
+    for _ in 0..200 {
+        let word = |_| String::from_iter((0..9).map(|_| rng.lowercase()));
+        mac.hear(&chat, &(0..200).map(word).join(" "));
+    }
+    mac.hear(&chat, TEXTS[0]);
+    for mode in ["keyword", "exact", "hybrid"] {
+        let mut client = mac.serve_at_rest();
+        assert_eq!(client.search(mode, "ferry")[0], TEXTS[0]);
+        let mut large = files(&mac.index_root());
+        large.retain(|file| file.metadata().is_ok_and(|it| it.len() > 64 * 1024));
+        assert!(large.iter().any(|file| file.extension() == Some("term".as_ref())));
+        large.iter().for_each(|file| drop(fs::File::create(file).unwrap()));
+        assert_eq!(client.search(mode, "ferry")[0], TEXTS[0], "{mode}");
+        assert!(client.hang_up().success());
+    }
 }
 
 #[test]
