@@ -125,7 +125,7 @@ impl Reader {
     }
 
     pub fn message(&self, rowid: RowId) -> Result<Option<Message>> {
-        Ok(self.messages(rowid..=rowid)?.pop())
+        Ok(self.select(&self.sql.message, [rowid])?.pop())
     }
 
     /// The row that has `guid`, visible or not.

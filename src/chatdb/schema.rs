@@ -21,9 +21,11 @@ const TABLES: [(&str, &str); 9] = [
     ("l", "chat_lookup"),
 ];
 const REQUIRED: [&str; 5] = ["m.guid", "m.date", "c.guid", "h.id", "j.chat_id"];
+const IN_RANGE: &str = "m.ROWID BETWEEN ?1 AND ?2";
 
 /// The statements whose text depends on the schema.
 pub(super) struct Statements {
+    pub message: String,
     pub messages: String,
     pub messages_like: String,
     pub attachments: String,
@@ -90,20 +92,20 @@ impl Statements {
             "EXISTS (SELECT 1 FROM message_attachment_join WHERE message_id = m.ROWID)",
             "0",
         );
-        let messages = |narrowing: &str| {
+        let messages = |condition: &str| {
             format!(
                 "SELECT m.ROWID, j.chat_id, h.id, {has_files}, {} FROM message m
                  LEFT JOIN chat_message_join j ON j.message_id = m.ROWID
                      AND EXISTS (SELECT 1 FROM chat WHERE ROWID = j.chat_id)
                  LEFT JOIN handle h ON h.ROWID = m.handle_id
-                 WHERE m.ROWID BETWEEN ?1 AND ?2 {narrowing} AND {not_deleted} ORDER BY m.ROWID",
+                 WHERE {condition} AND {not_deleted} ORDER BY m.ROWID",
                 select(super::rows::COLUMNS)
             )
         };
         // LIKE folds only ASCII and sees only `text`, so it rules out only the rows that are
         // plain ASCII, unedited and nothing but text. A redacted code is still tested afterwards.
         let like = format!(
-            "AND (m.text LIKE ?3 OR ifnull(length(m.text), 0) = 0
+            "{IN_RANGE} AND (m.text LIKE ?3 OR ifnull(length(m.text), 0) = 0
              OR length(m.text) != octet_length(m.text) OR coalesce({}, NULL) IS NOT NULL
              OR {} OR {has_files})",
             select("m.subject m.payload_data"),
@@ -131,7 +133,9 @@ impl Statements {
                     "SELECT 0, NULL LIMIT 0",
                 )
                 .into(),
-            messages: messages(""),
+            // A range of one would also read the next row, which is often on another page.
+            message: messages("m.ROWID = ?1"),
+            messages: messages(IN_RANGE),
             messages_like: messages(&like),
             attachments: format!(
                 "SELECT {} FROM message_attachment_join f

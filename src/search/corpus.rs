@@ -1,6 +1,7 @@
 //! The messages that a request sees: through the index if that is whole, else by scanning.
 
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use super::postings::Postings;
 use super::{Result, boolean};
@@ -119,10 +120,13 @@ impl Corpus<'_> {
         slots: impl IntoIterator<Item = Slot>,
         filter: &Filter,
     ) -> Result<Vec<(Slot, Message)>> {
-        let mut messages = Vec::new();
-        for slots in &slots.into_iter().chunks(READ_BACK) {
+        let slots = Vec::from_iter(slots);
+        // A second core is only worth it if it is awake already, as it is within the pool.
+        let parts = if rayon::current_thread_index().is_some() { 2 } else { 1 };
+        let read = slots.par_chunks(slots.len().div_ceil(parts).clamp(1, READ_BACK)).map(|slots| {
             self.store.read(|reader| {
-                for slot in slots {
+                let mut messages = Vec::with_capacity(slots.len());
+                for &slot in slots {
                     let indexed = timeline.entry(slot);
                     let message = reader.message(indexed.rowid)?.filter(|message| {
                         Entry::fingerprint(message, &message.searchable()) == indexed.fingerprint
@@ -130,10 +134,10 @@ impl Corpus<'_> {
                     });
                     messages.extend(message.map(|message| (slot, self.reveal(message))));
                 }
-                Ok(())
-            })?;
-        }
-        Ok(messages)
+                Ok(messages)
+            })
+        });
+        Ok(itertools::concat(read.collect::<std::result::Result<Vec<_>, _>>()?))
     }
 
     pub fn reveal(&self, mut message: Message) -> Message {

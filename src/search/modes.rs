@@ -38,7 +38,8 @@ pub fn search(corpus: &mut Corpus<'_>, request: &Request<'_>) -> Result<Found> {
         (Some(index), Some(parsed)) if request.mode == Mode::Keyword => {
             search.keyword(index, &parsed)
         }
-        (Some(index), parsed) => search.fused(index, parsed),
+        // Its stages each use the pool, and one hand-over to that is quicker than several.
+        (Some(index), parsed) => rayon::scope(|_| search.fused(index, parsed)),
         (None, parsed) => search.unindexed(parsed),
     }
 }
