@@ -22,6 +22,7 @@ async def test_a_bundle_with_the_model_needs_no_network(home: Path, tmp_path: Pa
     manifest = json.loads((folder / "manifest.json").read_text())
     package = tomllib.loads((PROJECT / "Cargo.toml").read_text())["package"]
     assert manifest["version"] == package["version"]
+    assert "K.Kosako" in (folder / "THIRD-PARTY.txt").read_text(), "Oniguruma's notice is missing"
 
     launch = json.dumps(manifest["server"]["mcp_config"]).replace("${__dirname}", str(folder))
     for name, field in manifest["user_config"].items():
