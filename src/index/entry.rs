@@ -1,5 +1,6 @@
 //! Sums a message up as an [`Entry`].
 
+use prefetch_index::prefetch_index;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::Entry;
@@ -29,6 +30,14 @@ impl Entry {
 
     pub fn hash_meaning(text: &str) -> u64 {
         if text.is_empty() { 0 } else { xxh3_64(text.as_bytes()) | 1 }
+    }
+
+    /// Starts loading it. Every other entry lies across two cache lines.
+    #[inline]
+    pub fn prefetch(&self) {
+        let bytes = bytemuck::bytes_of(self);
+        prefetch_index(bytes, 0);
+        prefetch_index(bytes, bytes.len() - 1);
     }
 
     pub fn is_present(&self) -> bool {

@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use itertools::Itertools;
-use prefetch_index::prefetch_index;
 use rayon::prelude::*;
 
 use super::Weights;
@@ -61,8 +60,7 @@ impl Shortlist<'_> {
         // With the nearest first, few of the rest are worth their entry's cache miss.
         if sample.len() > 2 * SAMPLED {
             let (nearest, ..) = sample.select_nth_unstable_by_key(2 * SAMPLED, |it| it.1);
-            let entries = self.scope.index.timeline.entries();
-            nearest.iter().for_each(|it| prefetch_index(entries, it.0 as usize));
+            nearest.iter().for_each(|it| self.scope.index.timeline.entry(it.0).prefetch());
         }
         for (slot, distance) in sample {
             if best.would_keep(self.estimate(distance) + self.boosts.most())
@@ -91,7 +89,7 @@ impl Shortlist<'_> {
                 let (slot, distance) = (first + at as Slot, distances[at]);
                 // A boost could lift almost any message, so then all entries stream past anyway.
                 if !is_boosted || self.score(slot, distance) >= least {
-                    prefetch_index(block, at);
+                    block[at].prefetch();
                     near.push(slot);
                 }
             }

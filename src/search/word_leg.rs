@@ -1,7 +1,6 @@
 //! Ranks by BM25, on a message's own words and on those of its window.
 
 use itertools::Itertools;
-use prefetch_index::prefetch_index;
 
 use super::exchange::carried;
 use super::intent::{Intent, Term};
@@ -55,7 +54,7 @@ pub(super) fn rank_matches(
     }
     let (mut top, mut ahead) = (Top::new(limit), parts.iter().skip(LOOK_AHEAD));
     for parts in parts.chunk_by(|a, b| a.0 == b.0) {
-        ahead.by_ref().take(parts.len()).for_each(|it| prefetch_index(entries, it.0 as usize));
+        ahead.by_ref().take(parts.len()).for_each(|it| entries[it.0 as usize].prefetch());
         let (slot, entry) = (parts[0].0, &entries[parts[0].0 as usize]);
         let length = f32::from(entry.words) / mean;
         let score: f32 = parts.iter().map(|&(_, idf, count)| idf * saturate(count, length)).sum();
@@ -109,7 +108,7 @@ impl WordLeg {
         let mut seeds = Top::<(f32, Position, Slot)>::new(SEEDS);
         let mut ahead = any.iter().skip(LOOK_AHEAD);
         for slot in any.iter() {
-            ahead.next().into_iter().for_each(|slot| prefetch_index(entries, slot as usize));
+            ahead.next().into_iter().for_each(|slot| entries[slot as usize].prefetch());
             let entry = &entries[slot as usize];
             let score = scale * leg.own(leg.held(slot), entry);
             let is_hopeless = seeds.floor().is_some_and(|(floor, ..)| score + most < floor);
