@@ -4,7 +4,7 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::paging::{MAX_ITEM_BYTES, Pager, json_len};
+use super::paging::{MAX_ITEM_BYTES, Pager, json};
 use super::session::Session;
 use super::views::LISTED_BYTES;
 use super::{Call, Error, Filters, MessageView, Notes, Paging, Result, Service};
@@ -162,7 +162,7 @@ fn start_around(
 fn nearest_that_fit<T: Serialize>(mut leading: Vec<T>) -> impl Iterator<Item = T> {
     let mut size = 0;
     let too_far = leading.iter().rposition(|item| {
-        size += json_len(item);
+        size += json(item).len();
         size > MAX_ITEM_BYTES / 2
     });
     leading.split_off(too_far.map_or(0, |at| at + 1)).into_iter()

@@ -1,7 +1,5 @@
 //! Limits, cursors, and keeping a result small enough for a client.
 
-use std::io;
-
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -71,7 +69,7 @@ impl<P: Serialize + DeserializeOwned> Pager<P> {
         let (mut page, mut size, mut last) = (Vec::new(), 0, None);
         for item in items {
             let (item, place) = item?;
-            size += json_len(&item) + 1;
+            size += json(&item).len() + 1;
             if let Some(last) = last.filter(|_| page.len() == self.limit || size > MAX_ITEM_BYTES) {
                 return Ok((page, Some(self.cursor(&last))));
             }
@@ -82,25 +80,8 @@ impl<P: Serialize + DeserializeOwned> Pager<P> {
     }
 }
 
-const SERIALIZABLE: &str = "requests and results have only string keys";
-
 pub(super) fn json(value: &impl Serialize) -> Vec<u8> {
-    serde_json::to_vec(value).expect(SERIALIZABLE)
-}
-
-pub(super) fn json_len(value: &impl Serialize) -> usize {
-    struct Counter(usize);
-    impl io::Write for Counter {
-        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-            self.0 += bytes.len();
-            Ok(bytes.len())
-        }
-
-        fn flush(&mut self) -> io::Result<()> {
-            Ok(())
-        }
-    }
-    let mut counter = Counter(0);
-    serde_json::to_writer(&mut counter, value).expect(SERIALIZABLE);
-    counter.0
+    let mut bytes = Vec::with_capacity(1024);
+    serde_json::to_writer(&mut bytes, value).expect("requests and results have only string keys");
+    bytes
 }

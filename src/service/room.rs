@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::paging::json_len;
+use super::paging::json;
 
 /// An allowance in bytes of JSON, which strings and lists draw on in turn.
 pub(super) struct Room {
@@ -34,7 +34,7 @@ impl Room {
 
     /// Those of `items` that fit whole.
     pub fn items<T: Serialize>(&mut self, items: impl IntoIterator<Item = T>) -> Vec<T> {
-        items.into_iter().filter(|item| self.take(json_len(item) + 1)).collect()
+        items.into_iter().filter(|item| self.take(json(item).len() + 1)).collect()
     }
 
     fn take(&mut self, bytes: usize) -> bool {

@@ -178,14 +178,8 @@ impl Session<'_> {
         &'a self,
         conversation: &'a Conversation,
     ) -> impl Iterator<Item = &'a str> {
-        // They are few, and this runs for each hit: a list is quicker than a set.
-        let mut people = Vec::new();
-        for id in self.members(conversation).filter_map(|it| self.directory.owner(it)) {
-            if !people.contains(&id) {
-                people.push(id);
-            }
-        }
-        people.into_iter().map(|id| self.directory.people[id].label())
+        let people = self.members(conversation).filter_map(|it| self.directory.owner(it));
+        people.unique().map(|id| self.directory.people[id].label())
     }
 
     pub fn chat_name(&self, conversation: &Conversation) -> String {
